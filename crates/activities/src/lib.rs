@@ -1,0 +1,1 @@
+//! The activities: typed input, typed output and one function each.

@@ -1,0 +1,1 @@
+//! Step Functions wire types, signing and client.

@@ -1,0 +1,1 @@
+//! Layered configuration, connection strings and secrets.

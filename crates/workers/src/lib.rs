@@ -1,0 +1,1 @@
+//! The daemon: register, poll, heartbeat, report and serve health.

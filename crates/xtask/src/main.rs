@@ -1,0 +1,3 @@
+//! Project tasks: demo, test and bench.
+
+fn main() {}

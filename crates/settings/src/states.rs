@@ -1,0 +1,69 @@
+//! The settings of the orchestrator.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use crate::layer::Layer;
+use crate::{Error, KeyPair, Sources, Value, json};
+
+const PREFIX: &str = "DFAKTO_STATES_";
+const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 5500);
+const MEBIBYTE: usize = 1 << 20;
+
+const LISTEN: &str = "Http:Listen";
+const ACCESS_KEY: &str = "StateCore:AwsAccessKey";
+const SECRET_KEY: &str = "StateCore:AwsSecretKey";
+const DATABASE: &str = "StateCore:Database";
+const MAX_PAYLOAD_BYTES: &str = "StateCore:MaxPayloadBytes";
+
+/// Everything that the orchestrator reads.
+#[derive(Clone, Debug)]
+pub struct StatesSettings {
+    /// Where the API is served.
+    pub listen: SocketAddr,
+    /// The given pair. Without one the orchestrator uses [`KeyPair::read_or_create`].
+    pub keys: Option<KeyPair>,
+    /// The SQLite file. Its folder may not exist yet.
+    pub database: PathBuf,
+    /// The largest input or output of a state.
+    pub max_payload_bytes: usize,
+    /// Holds the generated keys and, by default, the database. It may not exist yet.
+    pub data_folder: PathBuf,
+}
+
+impl StatesSettings {
+    /// Reads `appsettings.json` and the `DFAKTO_STATES_` variables. Later wins.
+    pub fn load(sources: &Sources) -> Result<Self, Error> {
+        let application = json::read(&sources.folder.join(json::APP_SETTINGS))?.unwrap_or_default();
+        let settings =
+            Layer::merge(&[&application, &Layer::of_variables(&sources.variables, PREFIX)?])?;
+        settings.warn_of_near_misses(&[
+            LISTEN,
+            ACCESS_KEY,
+            SECRET_KEY,
+            DATABASE,
+            MAX_PAYLOAD_BYTES,
+        ]);
+
+        let data_folder = sources.data_folder()?;
+        Ok(Self {
+            listen: settings.parse_or(LISTEN, DEFAULT_LISTEN.into(), Value::socket_address)?,
+            keys: KeyPair::given(&settings, ACCESS_KEY, SECRET_KEY)?,
+            database: settings.parse_or(DATABASE, data_folder.join("states.db"), |value| {
+                database(value, sources)
+            })?,
+            max_payload_bytes: settings.parse_or(MAX_PAYLOAD_BYTES, 8 * MEBIBYTE, |value| {
+                value.number(1..=256 * MEBIBYTE)
+            })?,
+            data_folder,
+        })
+    }
+}
+
+fn database(value: &Value, sources: &Sources) -> Result<PathBuf, Error> {
+    // Taken for a path, a connection string would put its password in a file name and in the log.
+    if value.text().contains('=') || value.text().contains("://") {
+        return Err(value.fault("must be the path of a SQLite file, not a connection string"));
+    }
+    Ok(sources.folder.join(value.text()))
+}

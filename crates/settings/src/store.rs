@@ -1,0 +1,85 @@
+//! The settings of one store.
+
+use std::fmt::{self, Display};
+
+use crate::{Error, Value};
+
+/// One entry of the list of stores.
+#[derive(Clone, Debug)]
+pub struct StoreSettings {
+    /// What state machines and file tokens call the store. Unique, ignoring case.
+    pub name: String,
+    /// The entry's `Type`, in lower case.
+    pub kind: String,
+    /// Whether the daemon is unhealthy while this store is down.
+    pub health_check: bool,
+    /// The keys that the store's driver reads.
+    pub config: StoreConfig,
+    pub(crate) origin: String,
+}
+
+impl StoreSettings {
+    /// A store described in code, with `pairs` as its `Config`.
+    pub fn new<K: AsRef<str>, V: AsRef<str>>(
+        name: &str,
+        kind: &str,
+        pairs: impl IntoIterator<Item = (K, V)>,
+    ) -> Self {
+        let mut config = StoreConfig::default();
+        for (key, text) in pairs {
+            config.push(
+                key.as_ref(),
+                Value::new(text.as_ref(), format!("store '{name}', {}", key.as_ref())),
+            );
+        }
+        Self {
+            name: name.to_owned(),
+            kind: kind.to_lowercase(),
+            health_check: true,
+            config,
+            origin: "settings".to_owned(),
+        }
+    }
+
+    /// A fault placed at this entry.
+    pub fn fault(&self, message: impl Display) -> Error {
+        Error::new(format!("{} (store '{}')", self.origin, self.name), message)
+    }
+}
+
+/// The `Config` of a store. Keys ignore case.
+#[derive(Clone, Default)]
+pub struct StoreConfig {
+    /// In the order of the layers, so that a variable `User` beats a file's `Username`.
+    values: Vec<(String, Value)>,
+}
+
+impl StoreConfig {
+    pub(crate) fn push(&mut self, key: &str, value: Value) {
+        let key = key.to_lowercase();
+        self.values.retain(|(other, _)| *other != key);
+        self.values.push((key, value));
+    }
+
+    /// The value, from the latest layer, of a key that has these spellings. Empty counts as absent.
+    pub fn get(&self, aliases: &[&str]) -> Option<&Value> {
+        self.values
+            .iter()
+            .rfind(|(key, value)| {
+                !value.text().is_empty()
+                    && aliases.iter().any(|alias| alias.eq_ignore_ascii_case(key))
+            })
+            .map(|(_, value)| value)
+    }
+
+    /// Every key, in lower case, with its value. Those of later layers come later.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.values.iter().map(|(key, value)| (key.as_str(), value))
+    }
+}
+
+impl fmt::Debug for StoreConfig {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_set().entries(self.iter().map(|(key, _)| key)).finish()
+    }
+}

@@ -1,0 +1,216 @@
+//! The settings of the workers daemon.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use url::Url;
+
+use crate::layer::Layer;
+use crate::{Error, KeyPair, Sources, StoreSettings, Value, json, store_list};
+
+const PREFIX: &str = "DFAKTO_WORKERS_";
+const STORES_FILE: &str = "stores.json";
+const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 5501);
+const DEFAULT_SERVICE_URL: &str = "http://127.0.0.1:5500";
+const SHORTEST_DELAY_SECONDS: f64 = 0.01;
+
+const STORE_CONFIG_FILE: &str = "StoreConfigFile";
+const LISTEN: &str = "Http:Listen";
+const SERVICE_URL: &str = "StepFunctions:ServiceUrl";
+const REGION: &str = "StepFunctions:AwsRegion";
+const ACCESS_KEY: &str = "StepFunctions:AuthenticationKey";
+const SECRET_KEY: &str = "StepFunctions:AuthenticationSecret";
+const ENVIRONMENT_NAME: &str = "StepFunctions:EnvironmentName";
+const MAX_CONCURRENCY: &str = "StepFunctions:DefaultMaxConcurrency";
+const HEARTBEAT_DELAY: &str = "StepFunctions:DefaultHeartbeatDelay";
+const REGISTER_RETRY_DELAY: &str = "StepFunctions:RegisterRetryDelay";
+const DRAIN_SECONDS: &str = "StepFunctions:DrainSeconds";
+const IGNORE_CERTIFICATES: &str = "StepFunctions:IgnoreSelfSignedCertificates";
+const SPECIFIC_ERRORS: &str = "StepFunctions:SpecificErrors";
+const KEYS: &[&str] = &[
+    STORE_CONFIG_FILE,
+    LISTEN,
+    SERVICE_URL,
+    REGION,
+    ACCESS_KEY,
+    SECRET_KEY,
+    ENVIRONMENT_NAME,
+    MAX_CONCURRENCY,
+    HEARTBEAT_DELAY,
+    REGISTER_RETRY_DELAY,
+    DRAIN_SECONDS,
+    IGNORE_CERTIFICATES,
+    SPECIFIC_ERRORS,
+];
+
+/// Everything that the workers read.
+#[derive(Clone, Debug)]
+pub struct WorkersSettings {
+    /// How to reach the orchestrator and take its tasks.
+    pub step_functions: StepFunctionsSettings,
+    /// Where health and the list of activities are served.
+    pub listen: SocketAddr,
+    /// Where an orchestrator on this machine keeps its generated keys. It may not exist.
+    pub data_folder: PathBuf,
+    /// The stores, without the deleted ones.
+    pub stores: Vec<StoreSettings>,
+}
+
+/// The `StepFunctions` section.
+#[derive(Clone, Debug)]
+pub struct StepFunctionsSettings {
+    /// The orchestrator's address: the regional one of AWS when the setting is empty.
+    pub service_url: String,
+    /// The region that requests are signed for.
+    pub region: String,
+    /// The given pair, else the generated one if the data folder has it. AWS always has a given pair.
+    pub keys: Option<KeyPair>,
+    /// The prefix of activity names. It may be empty.
+    pub environment_name: String,
+    /// How many tasks of each activity run at once.
+    pub max_concurrency: usize,
+    /// The time between the heartbeats of a task.
+    pub heartbeat_delay: Duration,
+    /// The time between attempts to register with an orchestrator that is down.
+    pub register_retry_delay: Duration,
+    /// How long running tasks may go on after a request to stop.
+    pub drain_time: Duration,
+    /// Turns off the check of the orchestrator's certificate.
+    pub ignore_self_signed_certificates: bool,
+    /// Fails tasks under the most specific error name, not the one that beVault gives.
+    pub specific_errors: bool,
+}
+
+impl WorkersSettings {
+    /// Reads `appsettings.json`, the stores file and the `DFAKTO_WORKERS_` variables. Later wins.
+    pub fn load(sources: &Sources) -> Result<Self, Error> {
+        let application = json::read(&sources.folder.join(json::APP_SETTINGS))?.unwrap_or_default();
+        let variables = Layer::of_variables(&sources.variables, PREFIX)?;
+        let stores_file = read_stores_file(sources, &Layer::merge(&[&application, &variables])?)?;
+        let layers = [&application, &stores_file, &variables];
+        let settings = Layer::merge(&layers)?;
+        settings.warn_of_near_misses(KEYS);
+
+        let data_folder = sources.data_folder()?;
+        let mut step_functions = StepFunctionsSettings::read(&settings)?;
+        if step_functions.keys.is_none() {
+            // Commands that need no orchestrator must work even where the folder cannot be read.
+            step_functions.keys = KeyPair::read(&data_folder).unwrap_or_else(|error| {
+                tracing::warn!("{error}");
+                None
+            });
+        }
+        Ok(Self {
+            step_functions,
+            listen: settings.parse_or(LISTEN, DEFAULT_LISTEN.into(), Value::socket_address)?,
+            data_folder,
+            stores: store_list::gather(&layers)?,
+        })
+    }
+}
+
+fn read_stores_file(sources: &Sources, settings: &Layer) -> Result<Layer, Error> {
+    if let Some(path) = &sources.stores_file {
+        let path = sources.folder.join(path);
+        return json::read(&path)?
+            .ok_or_else(|| Error::new(path.display(), "the stores file does not exist"));
+    }
+    // An appsettings.json may name the usual file although all stores come from variables.
+    match settings.given(STORE_CONFIG_FILE).filter(|name| name.text() != STORES_FILE) {
+        Some(name) => {
+            let path = sources.folder.join(name.text());
+            json::read(&path)?
+                .ok_or_else(|| name.fault(format!("{} does not exist", path.display())))
+        }
+        None => Ok(json::read(&sources.folder.join(STORES_FILE))?.unwrap_or_default()),
+    }
+}
+
+impl StepFunctionsSettings {
+    fn read(settings: &Layer) -> Result<Self, Error> {
+        let region = settings.parse_or(REGION, "eu-west-1".to_owned(), region)?;
+        let keys = KeyPair::given(settings, ACCESS_KEY, SECRET_KEY)?;
+        let service_url = match settings.get(SERVICE_URL) {
+            Some(value) => service_url(value, &region, keys.is_some())?,
+            None => DEFAULT_SERVICE_URL.to_owned(),
+        };
+        let delay = |key| {
+            settings.parse_or(key, Duration::from_secs(5), |value| {
+                value.seconds(SHORTEST_DELAY_SECONDS)
+            })
+        };
+        Ok(Self {
+            service_url,
+            region,
+            keys,
+            environment_name: settings
+                .get(ENVIRONMENT_NAME)
+                .map_or(Ok("Production".to_owned()), environment_name)?,
+            max_concurrency: settings
+                .parse_or(MAX_CONCURRENCY, 5, |value| value.number(1..=1000))?,
+            heartbeat_delay: delay(HEARTBEAT_DELAY)?,
+            register_retry_delay: delay(REGISTER_RETRY_DELAY)?,
+            drain_time: settings
+                .parse_or(DRAIN_SECONDS, Duration::from_secs(25), |value| value.seconds(0.0))?,
+            ignore_self_signed_certificates: settings.parse_or(
+                IGNORE_CERTIFICATES,
+                false,
+                Value::boolean,
+            )?,
+            specific_errors: settings.parse_or(SPECIFIC_ERRORS, false, Value::boolean)?,
+        })
+    }
+}
+
+/// The region becomes part of a host name.
+fn region(value: &Value) -> Result<String, Error> {
+    let region = value.text().trim().to_ascii_lowercase();
+    if region.chars().all(|character| character.is_ascii_alphanumeric() || character == '-') {
+        Ok(region)
+    } else {
+        Err(value.fault("must be a region, such as eu-west-1"))
+    }
+}
+
+/// Refuses what Step Functions refuses in the name of an activity.
+fn environment_name(value: &Value) -> Result<String, Error> {
+    const FORBIDDEN: &str = r##"<>{}[]?*"#%\^|~`$&,;:/"##;
+    let name = value.text().trim();
+    if name.contains(|character: char| {
+        character.is_whitespace() || character.is_control() || FORBIDDEN.contains(character)
+    }) {
+        return Err(value.fault(format!(
+            "starts the names of activities, which cannot hold spaces or any of {FORBIDDEN}"
+        )));
+    }
+    Ok(name.to_owned())
+}
+
+fn service_url(value: &Value, region: &str, has_keys: bool) -> Result<String, Error> {
+    let text = match value.text().trim() {
+        "" if region.starts_with("cn-") => format!("https://states.{region}.amazonaws.com.cn"),
+        "" => format!("https://states.{region}.amazonaws.com"),
+        text => text.to_owned(),
+    };
+    let url = Url::parse(&text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| value.fault("must be an http:// or https:// address, or empty for AWS"))?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(value.fault(
+            "cannot hold a user or password; set AuthenticationKey and AuthenticationSecret",
+        ));
+    }
+    let host = url.host_str().unwrap_or_default();
+    if !has_keys
+        && [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"]
+            .iter()
+            .any(|domain| host.ends_with(domain))
+    {
+        return Err(value.fault(format!(
+            "means AWS ({host}), which needs AuthenticationKey and AuthenticationSecret"
+        )));
+    }
+    Ok(text)
+}

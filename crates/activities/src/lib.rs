@@ -1,1 +1,15 @@
 //! The activities: typed input, typed output and one function each.
+
+mod activity;
+mod bulk_insert;
+mod input;
+mod query;
+mod task;
+
+pub use activity::{Activity, Failure};
+pub use task::{Supervisor, Task};
+
+/// Every activity, in the order of the listing.
+pub fn all() -> Vec<Activity> {
+    vec![bulk_insert::activity()]
+}

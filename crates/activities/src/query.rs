@@ -1,0 +1,84 @@
+//! The keys that give SQL, inline or in a file, with its parameters.
+
+use futures_util::TryStreamExt;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use stores::{ErrorKind, FileToken, Param, Query, Result, Stores};
+
+const MAX_QUERY_FILE_BYTES: usize = 16 * 1024 * 1024;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct QueryInput {
+    /// The SQL text.
+    query: Option<String>,
+    /// A file that holds the SQL, such as `file://source-code/extracts/orders.sql`. It wins over `Query`.
+    query_file_token: Option<String>,
+    /// Values for the `@name` parameters.
+    #[serde(default)]
+    params: Vec<ParamInput>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct ParamInput {
+    /// The name: `p1` fills `@p1`.
+    name: String,
+    /// A string, a number, a boolean or null.
+    #[serde(default)]
+    value: Value,
+}
+
+impl QueryInput {
+    /// Gives the query, and words that say where it came from.
+    pub(crate) async fn read(self, stores: &Stores) -> Result<(Query, String)> {
+        let (text, origin) = match (given(self.query_file_token), given(self.query)) {
+            (Some(token), _) => (read_file(stores, &token.parse()?).await?, token),
+            (None, Some(text)) => (text, "query".to_owned()),
+            (None, None) => {
+                return Err(ErrorKind::InvalidInput.because("give Query or QueryFileToken"));
+            }
+        };
+        let mut params: Vec<(String, Param)> = Vec::new();
+        for ParamInput { name, value } in self.params {
+            let invalid = |why| ErrorKind::InvalidInput.because(format!("parameter {name} {why}"));
+            let value = match value {
+                Value::Null => Param::Null,
+                Value::Bool(value) => Param::Bool(value),
+                Value::Number(number) => Param::Number(number),
+                Value::String(text) => Param::Text(text),
+                Value::Array(_) | Value::Object(_) => {
+                    return Err(invalid("must be a string, number, boolean or null"));
+                }
+            };
+            let bare = name.trim_start_matches(['@', ':']);
+            if params.iter().any(|(known, _)| known == bare) {
+                return Err(invalid("is given twice"));
+            }
+            params.push((bare.to_owned(), value));
+        }
+        Ok((Query { text, params }, origin))
+    }
+}
+
+/// Takes a blank value for one that was left out, as beVault does.
+pub(crate) fn given(value: Option<String>) -> Option<String> {
+    value.filter(|value| !value.trim().is_empty())
+}
+
+async fn read_file(stores: &Stores, token: &FileToken) -> Result<String> {
+    let failed = |why| ErrorKind::FileFailed.because(format!("{token} {why}"));
+    let mut chunks = stores.files(token)?.read(token).await?;
+    let mut bytes = Vec::new();
+    while let Some(chunk) = chunks.try_next().await? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > MAX_QUERY_FILE_BYTES {
+            return Err(failed("is larger than the 16 MiB that a query file may have"));
+        }
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, _, true) => Err(failed("is not UTF-8 text: save it as UTF-8")),
+    }
+}

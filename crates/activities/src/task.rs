@@ -1,0 +1,40 @@
+//! What an activity gets from whoever runs it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use stores::{Progress, Result, Stores};
+
+/// One run of an activity.
+#[derive(Clone)]
+pub struct Task {
+    /// The stores that the input may name.
+    pub stores: Arc<Stores>,
+    /// The counters that the activity raises.
+    pub progress: Arc<Progress>,
+    /// Whoever handed the task out, or `None` when it was called directly.
+    pub supervisor: Option<Arc<dyn Supervisor>>,
+    /// The size of the largest output that can be reported.
+    pub max_output_bytes: usize,
+}
+
+/// The one who hands tasks out and can take them back.
+#[async_trait]
+pub trait Supervisor: Send + Sync {
+    /// The note that an earlier attempt at this task left with `confirm`.
+    fn earlier_note(&self) -> Option<&str>;
+
+    /// Called just before a commit. Succeeds only if the task is still ours, and saves the note durably for later
+    /// attempts where the orchestrator can. The task should not be interrupted after this.
+    async fn confirm(&self, note: Option<String>) -> Result<()>;
+}
+
+impl Task {
+    /// Makes sure that the task has not been given to another worker. See [`Supervisor::confirm`].
+    pub(crate) async fn confirm(&self, note: Option<String>) -> Result<()> {
+        match &self.supervisor {
+            Some(supervisor) => supervisor.confirm(note).await,
+            None => Ok(()),
+        }
+    }
+}

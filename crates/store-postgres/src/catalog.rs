@@ -1,0 +1,97 @@
+//! Finding tables and their columns.
+
+use postgres_protocol::Oid;
+use stores::{ErrorKind, Result, TableName};
+use tokio_postgres::types::Type;
+
+use crate::connection::Connection;
+use crate::types::{self, DataType};
+
+/// A table, view or the like.
+#[derive(Clone, Debug)]
+pub(crate) struct Relation {
+    pub(crate) oid: Oid,
+    /// The name as the catalog spells it, with its schema.
+    pub(crate) name: TableName,
+    pub(crate) estimated_rows: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Attribute {
+    pub(crate) name: String,
+    pub(crate) data_type: DataType,
+    pub(crate) generated: bool,
+}
+
+/// `$3` is false for the exact name, which an index finds, and true to ignore case, which reads the whole catalog.
+const RELATIONS: &str = "
+    SELECT c.oid, n.nspname::text, c.relname::text, c.relkind, c.reltuples
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
+      AND CASE WHEN $3 THEN lower(c.relname::text COLLATE \"default\") = lower($2)
+               ELSE c.relname = $2::name AND c.relname::text = $2 END
+      AND CASE WHEN $1 IS NULL THEN pg_table_is_visible(c.oid)
+               WHEN EXISTS (SELECT FROM pg_namespace WHERE nspname::text = $1) THEN n.nspname::text = $1
+               ELSE lower(n.nspname::text COLLATE \"default\") = lower($1) END
+    ORDER BY 2, 3";
+
+/// Finds a relation by its exact name, else by the one name that differs only in case.
+pub(crate) async fn find(
+    connection: &mut Connection,
+    name: &TableName,
+) -> Result<Option<Relation>> {
+    let mut found = Vec::new();
+    for ignore_case in [false, true] {
+        let params = [
+            (&name.schema as _, Type::TEXT),
+            (&name.table as _, Type::TEXT),
+            (&ignore_case as _, Type::BOOL),
+        ];
+        found.extend(connection.query(RELATIONS, &params).await?.into_iter().map(|row| Relation {
+            oid: row.get(0),
+            name: TableName { schema: row.get(1), table: row.get(2) },
+            estimated_rows:
+                Some(row.get::<_, f32>(4)).filter(|rows| *rows > 0.0).map(|rows| rows as u64),
+        }));
+        if !found.is_empty() {
+            break;
+        }
+    }
+    if found.len() > 1 {
+        let names: Vec<_> = found.iter().map(|relation| relation.name.to_string()).collect();
+        let cause = format!(
+            "table {name} could be {}: write the name in its exact case",
+            names.join(" or ")
+        );
+        return Err(ErrorKind::InvalidInput.because(cause));
+    }
+    Ok(found.pop())
+}
+
+/// As `find`, and a missing relation is an error.
+pub(crate) async fn require(connection: &mut Connection, name: &TableName) -> Result<Relation> {
+    find(connection, name).await?.ok_or_else(|| {
+        let error = ErrorKind::QueryFailed.because(format!("table {name} does not exist"));
+        match name.table.contains('.') {
+            true => error.and("A schema goes in SchemaName, not in TableName"),
+            false => error,
+        }
+    })
+}
+
+pub(crate) async fn attributes(
+    connection: &mut Connection,
+    relation: &Relation,
+) -> Result<Vec<Attribute>> {
+    let generated = if connection.version() >= 12 { "attgenerated <> ''" } else { "false" };
+    let sql = format!(
+        "SELECT attname::text, atttypid, atttypmod, {generated} FROM pg_attribute
+         WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+    );
+    let rows = connection.query(&sql, &[(&relation.oid, Type::OID)]).await?;
+    let ids: Vec<_> = rows.iter().map(|row| (row.get(1), row.get(2))).collect();
+    let columns = rows.iter().zip(types::resolve(connection, &ids).await?);
+    Ok(columns
+        .map(|(row, data_type)| Attribute { name: row.get(0), data_type, generated: row.get(3) })
+        .collect())
+}

@@ -1,0 +1,167 @@
+//! One logged-in connection.
+
+use std::sync::Arc;
+
+use secrecy::ExposeSecret;
+use stores::{Error, ErrorKind, Result};
+use tokio::io::AsyncReadExt;
+use tokio::time::timeout;
+use tokio_postgres::config::{self, SslNegotiation};
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Config, Row};
+
+use crate::fault::Fault;
+use crate::options::SslMode;
+use crate::quote::literal;
+use crate::socket::{Endpoint, Negotiated, Server, Socket};
+use crate::wire::{Reply, Wire};
+
+/// Makes values print and parse the same on every server. The time zone and the order of day and month stay as they
+/// are, because they decide what users' queries, defaults and triggers mean.
+pub(crate) const SPELLING: &str = "SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; \
+    SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL xmloption = content; \
+    SET LOCAL array_nulls = on; SET LOCAL client_encoding = UTF8";
+
+/// One side of a load idles while the other works, so that must not end it. A worker that has vanished must.
+const LIVENESS: &str = "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL tcp_keepalives_idle = 60; \
+    SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 6; \
+    SELECT set_config('client_connection_check_interval', '1s', true) \
+    WHERE current_setting('server_version_num')::int >= 140000 AND version() LIKE '%linux%'";
+
+pub(crate) struct Connection {
+    pub(crate) wire: Wire,
+    client: Client,
+    /// Polled only inside `query`, which leaves the socket to `wire` at all other times.
+    driver: tokio_postgres::Connection<Socket, Socket>,
+    server: Arc<Server>,
+    endpoint: Endpoint,
+}
+
+impl Connection {
+    /// Logs in at the first host that lets us.
+    pub(crate) async fn open(server: &Arc<Server>) -> Result<Self> {
+        let options = &server.options;
+        let mut failures = Vec::new();
+        for (host, port) in &options.hosts {
+            let failure = match timeout(
+                options.connect_timeout,
+                Self::open_host(server, host, *port),
+            )
+            .await
+            {
+                Ok(Ok(connection)) => return Ok(connection),
+                Ok(Err(fault)) => Error::from(fault).to_string(),
+                Err(_) => format!("no answer within {} s", options.connect_timeout.as_secs()),
+            };
+            failures.push(format!("{host}:{port}: {failure}"));
+        }
+        let cause =
+            format!("cannot connect to store '{}' at {}", server.store, failures.join("; "));
+        Err(ErrorKind::ConnectionFailed.because(cause))
+    }
+
+    async fn open_host(server: &Arc<Server>, host: &str, port: u16) -> Result<Self, Fault> {
+        let mode = &server.options.ssl_mode;
+        let asks_for_tls = !matches!(mode, SslMode::Disable | SslMode::Allow);
+        let endpoint = Endpoint { host: host.to_owned(), port, asks_for_tls };
+        match Self::log_in(server, endpoint.clone()).await {
+            // The server's rules may admit us only with TLS, or only without.
+            Err(fault)
+                if fault.code() == "28000" && matches!(mode, SslMode::Allow | SslMode::Prefer) =>
+            {
+                Self::log_in(server, Endpoint { asks_for_tls: !asks_for_tls, ..endpoint }).await
+            }
+            first => first,
+        }
+    }
+
+    async fn log_in(server: &Arc<Server>, endpoint: Endpoint) -> Result<Self, Fault> {
+        let options = &server.options;
+        let socket = server.open(&endpoint).await?;
+        let mut config = Config::new();
+        config
+            .user(&options.user)
+            .dbname(&options.database)
+            .application_name(&options.application_name);
+        if let Some(password) = &options.password {
+            config.password(password.expose_secret());
+        }
+        if let Some(server_options) = &options.server_options {
+            config.options(server_options);
+        }
+        // Direct negotiation makes the library send no TLS request of its own.
+        match socket.is_encrypted() {
+            true => {
+                config.ssl_mode(config::SslMode::Require).ssl_negotiation(SslNegotiation::Direct)
+            }
+            false => config.ssl_mode(config::SslMode::Disable),
+        };
+        let (client, driver) = config.connect_raw(socket.clone(), Negotiated).await?;
+        Ok(Self { wire: Wire::new(socket), client, driver, server: server.clone(), endpoint })
+    }
+
+    /// Starts a transaction. Every setting is local to it, which is what transaction pooling needs.
+    pub(crate) async fn begin(&mut self) -> Result<()> {
+        let options = &self.server.options;
+        // Each statement must see what was committed while the one before it waited for a lock.
+        let mut sql = format!("BEGIN ISOLATION LEVEL READ COMMITTED; {SPELLING}; {LIVENESS}");
+        for (name, value) in
+            [("search_path", &options.search_path), ("TimeZone", &options.timezone)]
+        {
+            if let Some(value) = value {
+                sql += &format!("; SELECT set_config('{name}', {}, true)", literal(value));
+            }
+        }
+        self.execute(&sql).await.map(drop)
+    }
+
+    /// Runs statements of our own.
+    pub(crate) async fn execute(&mut self, sql: &str) -> Result<Reply> {
+        Ok(self.wire.execute(sql).await?)
+    }
+
+    /// Runs one query as an unnamed statement. Its columns must have built-in types, or the library would prepare
+    /// named statements to look them up.
+    pub(crate) async fn query(
+        &mut self,
+        sql: &str,
+        params: &[(&(dyn ToSql + Sync), Type)],
+    ) -> Result<Vec<Row>> {
+        self.wire.busy = true;
+        let rows = tokio::select! {
+            biased;
+            rows = self.client.query_typed(sql, params) => rows.map_err(Fault::from)?,
+            ended = &mut self.driver => {
+                return Err(ended.map_or_else(Fault::from, |()| Fault::unexpected("no answer")).into());
+            }
+        };
+        self.wire.busy = false;
+        Ok(rows)
+    }
+
+    /// A setting that the server reported at login.
+    pub(crate) fn parameter(&self, name: &str) -> &str {
+        self.driver.parameter(name).unwrap_or_default()
+    }
+
+    /// The server's major version.
+    pub(crate) fn version(&self) -> u32 {
+        let digits = self.parameter("server_version").split(|c: char| !c.is_ascii_digit()).next();
+        digits.and_then(|major| major.parse().ok()).unwrap_or(0)
+    }
+
+    /// Says goodbye, which keeps the server's log free of lost connections.
+    pub(crate) async fn close(self) {
+        drop(self.client);
+        let _ = self.driver.await;
+    }
+
+    /// Asks the server to stop the running statement, then hangs up, which rolls back.
+    pub(crate) async fn cancel(self) -> Result<(), Fault> {
+        let mut socket = self.server.open(&self.endpoint).await?;
+        self.client.cancel_token().cancel_query_raw(socket.clone(), Negotiated).await?;
+        // The server hangs up once it has passed the request on.
+        let _ = socket.read_u8().await;
+        Ok(())
+    }
+}

@@ -1,0 +1,45 @@
+//! The store's entry points.
+
+use async_trait::async_trait;
+use stores::{Database, Result, Selection, Session, Source, Transaction};
+
+use crate::connection::Connection;
+use crate::pool::{Lease, Pool};
+use crate::source::PostgresSource;
+use crate::transaction::PostgresTransaction;
+
+pub(crate) struct Postgres(pub(crate) Pool);
+
+#[async_trait]
+impl Database for Postgres {
+    async fn connect(&self) -> Result<Box<dyn Session>> {
+        Ok(Box::new(self.0.take().await?))
+    }
+
+    async fn connect_twice(&self) -> Result<[Box<dyn Session>; 2]> {
+        Ok(self.0.take_two().await?.map(|lease| Box::new(lease) as Box<dyn Session>))
+    }
+
+    async fn check(&self) -> Result<()> {
+        // A pooler admits clients while the server behind it is down, so the login alone shows too little.
+        let mut connection = Connection::open(self.0.server()).await?;
+        connection.execute("SELECT 1").await?;
+        connection.close().await;
+        Ok(())
+    }
+
+    async fn close(&self) {
+        self.0.close().await;
+    }
+}
+
+#[async_trait]
+impl Session for Lease {
+    async fn select(self: Box<Self>, selection: &Selection) -> Result<Box<dyn Source>> {
+        Ok(Box::new(PostgresSource::open(*self, selection).await?))
+    }
+
+    async fn begin(self: Box<Self>) -> Result<Box<dyn Transaction>> {
+        Ok(Box::new(PostgresTransaction::begin(*self).await?))
+    }
+}

@@ -1,0 +1,243 @@
+//! Users' SQL: where its statements end, and its parameters.
+//!
+//! COPY takes no bound parameters, so values go into the text as literals. That needs to know what is code and what
+//! is a string, a name or a comment, and nothing else of the grammar.
+
+use stores::{ErrorKind, Param, Query, Result};
+
+use crate::quote::literal;
+
+/// One statement with its parameters filled in, without its semicolon or the comments around it.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Statement {
+    pub(crate) sql: String,
+    /// The lines of the script above its first word.
+    pub(crate) lines_before: usize,
+}
+
+/// Splits a script into statements. With `backslash_escapes`, plain strings are read as a server with
+/// `standard_conforming_strings` off reads them.
+pub(crate) fn statements(query: &Query, backslash_escapes: bool) -> Result<Vec<Statement>> {
+    let mut statements = Vec::new();
+    let mut current = Builder::default();
+    let (mut rest, mut line) = (query.text.as_str(), 0);
+    while !rest.is_empty() {
+        let (kind, length) = token(rest, backslash_escapes).map_err(|what| {
+            ErrorKind::QueryFailed
+                .because(format!("line {}: {what} starts here and never ends", line + 1))
+        })?;
+        let text;
+        (text, rest) = rest.split_at(length);
+        match kind {
+            Token::Blank => current.blanks += text,
+            Token::Code if text == ";" && current.depth == 0 => statements.extend(current.end()),
+            Token::Code => current.push(text, line),
+            Token::Placeholder => match find(&query.params, &text[1..]) {
+                Some(value) => current.push(&spell(value), line),
+                None => current.push(text, line),
+            },
+        }
+        line += text.matches('\n').count();
+    }
+    statements.extend(current.end());
+    if statements.iter().any(|statement| statement.sql.contains('\0')) {
+        return Err(ErrorKind::InvalidInput.because(
+            "the query or a parameter holds a NUL character, which PostgreSQL does not accept",
+        ));
+    }
+    Ok(statements)
+}
+
+#[derive(Default)]
+struct Builder {
+    statement: Option<Statement>,
+    /// Spaces and comments, kept only if more code follows them.
+    blanks: String,
+    /// Open parentheses, or blocks of a `BEGIN ATOMIC` body: a semicolon in them ends nothing.
+    depth: usize,
+    atomic: bool,
+    after_begin: bool,
+}
+
+impl Builder {
+    fn push(&mut self, code: &str, line: usize) {
+        let is = |word: &str| code.eq_ignore_ascii_case(word);
+        let opens_body = self.after_begin && is("atomic");
+        self.atomic |= opens_body;
+        self.after_begin = is("begin");
+        if is("(") || opens_body || (self.atomic && is("case")) {
+            self.depth += 1;
+        } else if is(")") || (self.atomic && is("end")) {
+            self.depth = self.depth.saturating_sub(1);
+        }
+        match &mut self.statement {
+            Some(statement) => statement.sql.extend([self.blanks.as_str(), code]),
+            None => self.statement = Some(Statement { sql: code.to_owned(), lines_before: line }),
+        }
+        self.blanks.clear();
+    }
+
+    fn end(&mut self) -> Option<Statement> {
+        std::mem::take(self).statement
+    }
+}
+
+fn find<'a>(params: &'a [(String, Param)], name: &str) -> Option<&'a Param> {
+    let exact = params.iter().find(|(known, _)| known == name);
+    exact
+        .or_else(|| params.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)))
+        .map(|(_, value)| value)
+}
+
+/// Parentheses keep a value from joining its neighbours, as in `1-@negative`.
+fn spell(value: &Param) -> String {
+    match value {
+        Param::Null => "(NULL)".to_owned(),
+        Param::Bool(value) => format!("({value})"),
+        Param::Number(number) => format!("('{number}'::numeric)"),
+        Param::Text(text) => format!("({})", literal(text)),
+    }
+}
+
+enum Token {
+    Blank,
+    Code,
+    /// `@name` or `:name`, which is an operator and a name unless a parameter is called so.
+    Placeholder,
+}
+
+/// The kind and length of the first token, or what it is if it never ends.
+fn token(sql: &str, backslash_escapes: bool) -> Result<(Token, usize), &'static str> {
+    let word = |from: usize| from + sql[from..].find(|c| !is_word(c)).unwrap_or(sql.len() - from);
+    Ok(match sql.as_bytes() {
+        [b'-', b'-', ..] => (Token::Blank, sql.find(['\n', '\r']).unwrap_or(sql.len())),
+        [b'/', b'*', ..] => (Token::Blank, block_comment(sql).ok_or("a comment")?),
+        [b'\'', ..] => (Token::Code, string(sql, backslash_escapes).ok_or("a string")?),
+        [b'e' | b'E', b'\'', ..] => (Token::Code, 1 + string(&sql[1..], true).ok_or("a string")?),
+        [b'"', ..] => (Token::Code, 2 + sql[1..].find('"').ok_or("a quoted name")?),
+        [b'$', ..] => (Token::Code, dollar_quoted(sql).ok_or("a dollar-quoted string")?),
+        [b':', b':', ..] => (Token::Code, 2),
+        [b'@' | b':', ..] if word(1) > 1 => (Token::Placeholder, word(1)),
+        [first, ..] if first.is_ascii_whitespace() => (Token::Blank, 1),
+        _ => (Token::Code, word(0).max(1)),
+    })
+}
+
+fn is_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '$' || !c.is_ascii()
+}
+
+fn block_comment(sql: &str) -> Option<usize> {
+    let (mut depth, mut at) = (0, 0);
+    loop {
+        match sql.as_bytes().get(at..at + 2)? {
+            b"/*" => (depth, at) = (depth + 1, at + 2),
+            b"*/" if depth == 1 => return Some(at + 2),
+            b"*/" => (depth, at) = (depth - 1, at + 2),
+            _ => at += 1,
+        }
+    }
+}
+
+fn string(sql: &str, backslash_escapes: bool) -> Option<usize> {
+    let mut at = 1;
+    loop {
+        match sql.as_bytes().get(at..)? {
+            [b'\\', ..] if backslash_escapes => at += 2,
+            [b'\'', b'\'', ..] => at += 2,
+            [b'\'', ..] => match continuation(&sql[at + 1..]) {
+                Some(gap) => at += gap + 2,
+                None => return Some(at + 1),
+            },
+            _ => at += 1,
+        }
+    }
+}
+
+/// A string goes on, with the same escapes, at a quote on a following line. Gives the distance to that quote.
+fn continuation(sql: &str) -> Option<usize> {
+    let mut rest = sql.trim_ascii_start();
+    while rest.starts_with("--") {
+        rest = rest[rest.find(['\n', '\r'])?..].trim_ascii_start();
+    }
+    let gap = sql.len() - rest.len();
+    (rest.starts_with('\'') && sql[..gap].contains(['\n', '\r'])).then_some(gap)
+}
+
+/// The length of `$tag$…$tag$`, or 1 for a dollar sign that opens nothing.
+fn dollar_quoted(sql: &str) -> Option<usize> {
+    let tag = sql[1..].find(|c| c == '$' || !is_word(c)).map(|length| &sql[..length + 2]);
+    match tag.filter(|tag| tag.ends_with('$') && !tag.as_bytes()[1].is_ascii_digit()) {
+        Some(tag) => sql[tag.len()..].find(tag).map(|inside| inside + 2 * tag.len()),
+        None => Some(1),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn split(text: &str, value: Param) -> Result<Vec<String>> {
+        let query = Query { text: text.to_owned(), params: vec![("p".to_owned(), value)] };
+        Ok(statements(&query, false)?.into_iter().map(|statement| statement.sql).collect())
+    }
+
+    #[test]
+    fn semicolons_and_comments_around_statements_go() {
+        let script =
+            "-- head;\r\nSET a = 1;;\r\nSELECT 1 -- one;\r\n, 2; /* a /* nested; */ tail */ -- end";
+        assert_eq!(split(script, Param::Null).unwrap(), ["SET a = 1", "SELECT 1 -- one;\r\n, 2"]);
+    }
+
+    #[test]
+    fn quoted_text_is_not_code() {
+        let sql =
+            "SELECT '@p;\\', E'\\';@p'\n'\\';', \"@p;\", $$;@p$$, $x$ $$; $x$, a$b$, x::p, @pp, $1";
+        assert_eq!(split(sql, Param::Null).unwrap(), [sql]);
+    }
+
+    #[test]
+    fn bodies_keep_their_semicolons() {
+        let body = "CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; SELECT 2; END";
+        assert_eq!(
+            split(&format!("BEGIN; {body}; END"), Param::Null).unwrap(),
+            ["BEGIN", body, "END"]
+        );
+    }
+
+    #[test]
+    fn parameters_become_literals() {
+        let number = Param::Number((-5).into());
+        assert_eq!(
+            split("SELECT 1-@P, :p", number).unwrap(),
+            ["SELECT 1-('-5'::numeric), ('-5'::numeric)"]
+        );
+    }
+
+    #[test]
+    fn an_open_string_is_placed() {
+        let error = split("SELECT 1,\n'abc", Param::Null).unwrap_err();
+        assert_eq!(error.to_string(), "line 2: a string starts here and never ends");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_text_value_stays_one_string(value in "[-'\\\\;$@p\"/*\n\r é]{0,12}", backslash_escapes: bool) {
+            let quoted = literal(&value);
+            prop_assert_eq!(token(&quoted, backslash_escapes).unwrap().1, quoted.len());
+            prop_assert_eq!(split("SELECT @p", Param::Text(value)).unwrap(), [format!("SELECT ({quoted})")]);
+        }
+
+        #[test]
+        fn splitting_a_statement_again_changes_nothing(text in "[-'\\\\;$@:eE1\"/*()\n é]{0,16}") {
+            for statement in split(&text, Param::Null).unwrap_or_default() {
+                prop_assert_eq!(split(&statement, Param::Null).unwrap(), [statement]);
+            }
+        }
+    }
+}

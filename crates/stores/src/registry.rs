@@ -1,0 +1,113 @@
+//! The configured stores, found by name.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use settings::StoreSettings;
+
+use crate::{Database, ErrorKind, FileStore, FileToken, Result};
+
+/// A store type as settings name it, and the function that opens one. Opening does no I/O on the store.
+pub type Driver = (&'static str, fn(&StoreSettings) -> Result<Store, settings::Error>);
+
+/// An open store.
+#[derive(Clone)]
+pub enum Store {
+    /// A store of tables.
+    Database(Arc<dyn Database>),
+    /// A store of files.
+    Files(Arc<dyn FileStore>),
+}
+
+impl Store {
+    /// Succeeds when the store can be used now. The error may name hosts and users.
+    pub async fn check(&self) -> Result<()> {
+        match self {
+            Self::Database(database) => database.check().await,
+            Self::Files(files) => files.check().await,
+        }
+    }
+}
+
+/// A store with what its settings say about it.
+#[derive(Clone)]
+pub struct NamedStore {
+    /// The name as configured.
+    pub name: String,
+    /// The store type, in lower case.
+    pub kind: String,
+    /// Whether the daemon's health depends on it.
+    pub health_check: bool,
+    /// The store itself.
+    pub store: Store,
+}
+
+/// Every configured store.
+pub struct Stores(Vec<NamedStore>);
+
+impl Stores {
+    /// Opens each configured store with the driver of its type.
+    pub fn open(configured: &[StoreSettings], drivers: &[Driver]) -> Result<Self, settings::Error> {
+        let open = |settings: &StoreSettings| {
+            let Some((_, open)) = drivers.iter().find(|(kind, _)| *kind == settings.kind) else {
+                let kinds: Vec<_> = drivers.iter().map(|(kind, _)| *kind).collect();
+                return Err(settings.fault(format!(
+                    "type '{}' is not one of {}",
+                    settings.kind,
+                    kinds.join(", ")
+                )));
+            };
+            Ok(NamedStore {
+                name: settings.name.clone(),
+                kind: settings.kind.clone(),
+                health_check: settings.health_check,
+                store: open(settings)?,
+            })
+        };
+        configured.iter().map(open).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The stores in their configured order.
+    pub fn iter(&self) -> impl Iterator<Item = &NamedStore> {
+        self.0.iter()
+    }
+
+    /// The database store of this name, ignoring case.
+    pub fn database(&self, name: &str) -> Result<Arc<dyn Database>> {
+        match &self.find(name)?.store {
+            Store::Database(database) => Ok(database.clone()),
+            Store::Files(_) => Err(ErrorKind::InvalidInput
+                .because(format!("store '{name}' holds files, and a database is needed"))),
+        }
+    }
+
+    /// The file store that a token names. As in beVault, the name alone picks it.
+    pub fn files(&self, token: &FileToken) -> Result<Arc<dyn FileStore>> {
+        match &self.find(token.store())?.store {
+            Store::Files(files) => Ok(files.clone()),
+            Store::Database(_) => Err(ErrorKind::InvalidInput
+                .because(format!("{token} names a database, and a file store is needed"))),
+        }
+    }
+
+    /// Waits, for a bounded time, until abandoned work has been cancelled on the servers. Call it before exiting.
+    pub async fn close(&self) {
+        let databases = self.0.iter().filter_map(|named| match &named.store {
+            Store::Database(database) => Some(database.close()),
+            Store::Files(_) => None,
+        });
+        join_all(databases).await;
+    }
+
+    fn find(&self, name: &str) -> Result<&NamedStore> {
+        let wanted = name.to_lowercase();
+        self.0.iter().find(|store| store.name.to_lowercase() == wanted).ok_or_else(|| {
+            let names: Vec<_> = self.0.iter().map(|store| store.name.as_str()).collect();
+            let known = match names.as_slice() {
+                [] => "none is configured: add it to stores.json or to the DFAKTO_WORKERS_STORES variables".to_owned(),
+                names => format!("the configured ones are {}", names.join(", ")),
+            };
+            ErrorKind::InvalidInput.because(format!("there is no store named '{name}'; {known}"))
+        })
+    }
+}

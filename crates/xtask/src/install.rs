@@ -1,0 +1,198 @@
+//! Finds the programs that the tasks need, and installs those that are missing.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use nix::unistd::Uid;
+use xtask::process::capture;
+
+const NEWEST_POSTGRES: &str = "18";
+const PYTHON_PACKAGES: [&str; 3] = ["boto3", "mypy", "ruff"];
+
+/// Installs `$@`. The setting keeps Debian from creating and starting a cluster of its own.
+const APT_INSTALL: &str = r#"
+set -e
+export DEBIAN_FRONTEND=noninteractive
+setting=/etc/postgresql-common/createcluster.d/transload.conf
+trap 'rm -f $setting' EXIT
+if [ "$1" = postgresql ]; then
+    mkdir -p "${setting%/*}"
+    echo 'create_main_cluster = false' > $setting
+fi
+apt-get update
+apt-get install --yes --no-install-recommends "$@"
+"#;
+
+/// Downloads `$@` and what the machine lacks for it, and unpacks all into `./debian`. Needs no rights.
+const APT_UNPACK: &str = r#"
+set -e
+trap 'rm -rf apt' EXIT
+mkdir -p apt/lists/partial apt/archives/partial
+cat > apt/conf <<END
+Dir::State::Lists "$PWD/apt/lists";
+Dir::Cache "$PWD/apt";
+Debug::NoLocking "true";
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+END
+apt-get -c apt/conf update
+apt-get -c apt/conf install --download-only --yes --no-install-recommends "$@"
+for package in apt/archives/*.deb; do dpkg -x "$package" debian; done
+"#;
+
+/// The programs of this machine and of the cache folder.
+pub(crate) struct Programs {
+    cache: PathBuf,
+    /// Two tasks must not install into the cache at once.
+    _lock: File,
+}
+
+impl Programs {
+    /// Opens the cache folder. Other tasks wait here until the value is dropped.
+    pub(crate) fn open() -> Result<Self> {
+        let cache = cache_folder()?;
+        fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
+        let lock = File::create(cache.join("lock"))?;
+        lock.lock()?;
+        Ok(Self { cache, _lock: lock })
+    }
+
+    /// The program folder of Debian's PostgreSQL.
+    pub(crate) fn postgres(&self) -> Result<PathBuf> {
+        let find = || {
+            self.debian_entries("usr/lib/postgresql")
+                .map(|version| version.join("bin"))
+                .filter(|bin| bin.join("initdb").exists())
+                .min()
+        };
+        if find().is_none() {
+            self.install_debian(&["postgresql"])?;
+        }
+        find().context("PostgreSQL was installed, but its initdb is missing")
+    }
+
+    /// The program folder of a newer PostgreSQL, or of Debian's when `micromamba` is not there to fetch one.
+    pub(crate) fn newer_postgres(&self) -> Result<PathBuf> {
+        let prefix = self.cache.join(format!("postgresql-{NEWEST_POSTGRES}"));
+        if !is_complete(&prefix) {
+            if !works(Command::new("micromamba").arg("--version")) {
+                eprintln!(
+                    "Notice: micromamba is not on the PATH, so both clusters run Debian's PostgreSQL."
+                );
+                return self.postgres();
+            }
+            eprintln!("Installing PostgreSQL {NEWEST_POSTGRES} into {}", prefix.display());
+            build_folder(&prefix, || {
+                capture(
+                    Command::new("micromamba")
+                        .args(["create", "--yes", "--channel", "conda-forge", "--prefix"])
+                        .arg(&prefix)
+                        .arg(format!("postgresql={NEWEST_POSTGRES}")),
+                )
+            })?;
+        }
+        Ok(prefix.join("bin"))
+    }
+
+    /// The interpreter of a virtual environment with boto3 and the Python linters.
+    pub(crate) fn python(&self) -> Result<PathBuf> {
+        let environment = self.cache.join(format!("python-{}", PYTHON_PACKAGES.join("-")));
+        let python = environment.join("bin/python");
+        if !is_complete(&environment) || !python.exists() {
+            eprintln!("Installing {} into {}", PYTHON_PACKAGES.join(", "), environment.display());
+            build_folder(&environment, || {
+                let pip = self.create_environment(&environment)?;
+                capture(Command::new(&python).args(pip).arg("install").args(PYTHON_PACKAGES))
+            })?;
+        }
+        Ok(python)
+    }
+
+    /// Returns the arguments that make the new environment's interpreter run pip.
+    fn create_environment(&self, environment: &Path) -> Result<Vec<PathBuf>> {
+        if works(Command::new("python3").args(["-c", "import ensurepip"])) {
+            capture(Command::new("python3").args(["-m", "venv"]).arg(environment))?;
+            return Ok(vec!["-m".into(), "pip".into()]);
+        }
+        // Debian's ensurepip works only when installed system-wide, but pip also runs from its wheel.
+        self.install_debian(&["python3", "python3-pip-whl"])?;
+        let find = |folder, prefix: &str| {
+            self.debian_entries(folder)
+                .filter(|path| {
+                    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))
+                })
+                .min()
+                .with_context(|| format!("Python was installed, but {folder} has no {prefix}"))
+        };
+        let python = find("usr/bin", "python3")?;
+        capture(Command::new(python).args(["-m", "venv", "--without-pip"]).arg(environment))?;
+        Ok(vec![find("usr/share/python-wheels", "pip-")?.join("pip")])
+    }
+
+    /// The entries of a folder of Debian packages, installed or unpacked.
+    fn debian_entries(&self, folder: &str) -> impl Iterator<Item = PathBuf> + use<> {
+        [Path::new("/").join(folder), self.cache.join("debian").join(folder)]
+            .into_iter()
+            .flat_map(fs::read_dir)
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+    }
+
+    fn install_debian(&self, packages: &[&str]) -> Result<()> {
+        let (mut shell, script) = if Uid::effective().is_root() {
+            (Command::new("sh"), APT_INSTALL)
+        } else if works(Command::new("sudo").args(["--non-interactive", "true"])) {
+            let mut sudo = Command::new("sudo");
+            sudo.args(["--non-interactive", "sh"]);
+            (sudo, APT_INSTALL)
+        } else {
+            (Command::new("sh"), APT_UNPACK)
+        };
+        eprintln!("Installing from Debian: {}", packages.join(", "));
+        capture(shell.current_dir(&self.cache).args(["-c", script, "sh"]).args(packages))
+            .with_context(|| format!("cannot install {}", packages.join(", ")))
+            .map(drop)
+    }
+}
+
+fn cache_folder() -> Result<PathBuf> {
+    // Root runs PostgreSQL as another user, who cannot look into root's home.
+    let caches = if Uid::effective().is_root() {
+        PathBuf::from("/var/cache")
+    } else {
+        std::env::home_dir().context("no home folder")?.join(".cache")
+    };
+    Ok(caches.join("transload-xtask"))
+}
+
+/// The value of `LD_LIBRARY_PATH` under which unpacked programs find their libraries.
+pub(crate) fn library_path() -> Result<OsString> {
+    let unpacked = cache_folder()?.join("debian");
+    let architecture = format!("{}-linux-gnu", std::env::consts::ARCH);
+    let ours = ["usr/lib", "lib"].map(|lib| unpacked.join(lib).join(&architecture));
+    let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let others =
+        std::env::split_paths(&inherited).filter(|path| path.is_absolute() && !ours.contains(path));
+    Ok(std::env::join_paths(ours.iter().cloned().chain(others))?)
+}
+
+fn works(command: &mut Command) -> bool {
+    capture(command).is_ok()
+}
+
+fn is_complete(folder: &Path) -> bool {
+    folder.join(".complete").exists()
+}
+
+/// Fills `folder` from nothing, and marks it so that an interrupted installation is never used.
+fn build_folder(folder: &Path, fill: impl FnOnce() -> Result<String>) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    fill()?;
+    Ok(fs::write(folder.join(".complete"), "")?)
+}

@@ -1,0 +1,70 @@
+//! The servers and programs that the tests need, and the tasks that provide them.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use xtask::process;
+
+use crate::cluster::{Cluster, NOT_DURABLE};
+use crate::install::{self, Programs};
+use crate::workspace;
+
+// The clusters disagree with each other and with ISO, so that a load that leans on a setting fails.
+const OLD_SETTINGS: &[&str] = &["TimeZone=America/St_Johns", "DateStyle=German"];
+const NEW_SETTINGS: &[&str] = &["TimeZone=Asia/Kathmandu", "DateStyle=SQL, DMY"];
+
+struct Servers {
+    old: Cluster,
+    new: Cluster,
+    python: PathBuf,
+}
+
+impl Servers {
+    fn start() -> Result<Self> {
+        let programs = Programs::open()?;
+        let shared = [NOT_DURABLE, &["max_connections=300"]].concat();
+        let python = programs.python()?;
+        let old = Cluster::start(&programs.postgres()?, &[&shared, OLD_SETTINGS].concat())?;
+        let new = Cluster::start(&programs.newer_postgres()?, &[&shared, NEW_SETTINGS].concat())?;
+        eprintln!("Started PostgreSQL {} and {}", old.version()?, new.version()?);
+        Ok(Self { old, new, python })
+    }
+
+    /// How the tests find everything.
+    fn variables(&self) -> Result<[(&str, String); 5]> {
+        Ok([
+            ("TRANSLOAD_TEST_POSTGRES_OLD", self.old.admin.url()),
+            ("TRANSLOAD_TEST_POSTGRES_NEW", self.new.admin.url()),
+            ("TRANSLOAD_TEST_PSQL", self.old.admin.psql.display().to_string()),
+            ("TRANSLOAD_TEST_PYTHON", self.python.display().to_string()),
+            ("LD_LIBRARY_PATH", install::library_path()?.display().to_string()),
+        ])
+    }
+}
+
+/// Runs the tests of the whole workspace.
+pub(crate) fn test(arguments: &[String]) -> Result<()> {
+    let servers = Servers::start()?;
+    // Interrupted tests cannot delete their own files.
+    let scratch = tempfile::Builder::new().prefix("transload-tests-").tempdir()?;
+    process::run(
+        workspace::cargo()
+            .args(["test", "--workspace"])
+            .args(arguments)
+            .envs(servers.variables()?)
+            .env("TMPDIR", scratch.path()),
+    )
+}
+
+/// Prints the variables for a plain `cargo test`, and keeps the servers up until interrupted.
+pub(crate) fn serve() -> Result<()> {
+    let servers = Servers::start()?;
+    for (name, value) in servers.variables()? {
+        println!("export {name}='{}'", value.replace('\'', r"'\''"));
+    }
+    eprintln!(
+        "Paste these lines into another shell and run `cargo test` there. Ctrl-C stops the servers."
+    );
+    process::wait_for_interruption();
+    Ok(())
+}

@@ -1,0 +1,8 @@
+//! End-to-end tests: the real binary against real servers. `cargo xtask test` runs them.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod cli;
+mod daemon;
+mod load;
+pub mod support;

@@ -61,7 +61,7 @@ impl KeyPair {
             .identity(&identity)
             .region(region)
             .name(SERVICE)
-            .time(time.into())
+            .time(time.try_into()?)
             .settings(settings)
             .build()?
             .into();

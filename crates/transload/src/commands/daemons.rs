@@ -1,0 +1,41 @@
+//! `transload workers` and `transload states`.
+
+use settings::{KeyPair, Sources, StatesSettings};
+use states::Server;
+use workers::Shutdown;
+
+use super::open_stores;
+use crate::arguments::StoresFile;
+use crate::exit::Failed;
+
+pub(super) async fn workers(stores: StoresFile) -> Result<(), Failed> {
+    let shutdown = Shutdown::on_signals().map_err(Failed::unhandled)?;
+    let (settings, stores) = open_stores(stores)?;
+    workers::serve(settings, stores, &shutdown).await.map_err(Failed::usage)
+}
+
+pub(super) async fn states() -> Result<(), Failed> {
+    let shutdown = Shutdown::on_signals().map_err(Failed::unhandled)?;
+    let server = bind(StatesSettings::load(&Sources::of_process(None))?).await?;
+    tracing::info!("listening on http://{}", server.address());
+    server.run(shutdown.token()).await.map_err(Failed::unhandled)
+}
+
+pub(super) async fn bind(settings: StatesSettings) -> Result<Server, Failed> {
+    let KeyPair { access_key, secret_key } = match settings.keys {
+        Some(keys) => keys,
+        None => {
+            let keys = KeyPair::read_or_create(&settings.data_folder)?;
+            tracing::info!("the keys are in {}", KeyPair::file(&settings.data_folder).display());
+            keys
+        }
+    };
+    let options = states::Options {
+        listen: settings.listen,
+        database: settings.database,
+        access_key,
+        secret_key,
+        max_payload_bytes: settings.max_payload_bytes,
+    };
+    Server::bind(options).await.map_err(Failed::usage)
+}

@@ -1,0 +1,89 @@
+//! The daemon as a whole: a worker, health checks and the HTTP endpoints.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use protocol::{Client, ClientError, ClientOptions};
+use settings::{KeyPair, StepFunctionsSettings, WorkersSettings};
+use stores::Stores;
+use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::{info, warn};
+
+use crate::health::Health;
+use crate::{Queue, Shutdown, Worker, http};
+
+const KEY_FILE_PAUSE: Duration = Duration::from_millis(200);
+
+/// Why the daemon cannot start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// The HTTP address is taken or is not this machine's.
+    #[error("cannot listen on {0}: {1}; set DFAKTO_WORKERS_HTTP__Listen to a free address")]
+    Listen(SocketAddr, io::Error),
+    /// The generated keys cannot be read.
+    #[error(transparent)]
+    Keys(#[from] settings::Error),
+    /// The orchestrator's address cannot be used.
+    #[error(transparent)]
+    Client(#[from] ClientError),
+}
+
+/// Runs the daemon until the shutdown has drained it.
+pub async fn serve(
+    settings: WorkersSettings,
+    stores: Arc<Stores>,
+    shutdown: &Shutdown,
+) -> Result<(), StartError> {
+    let WorkersSettings { step_functions: settings, listen, data_folder, .. } = settings;
+    let unusable = |error| StartError::Listen(listen, error);
+    let listener = TcpListener::bind(listen).await.map_err(unusable)?;
+    info!("listening on http://{}", listener.local_addr().map_err(unusable)?);
+
+    let queues = Queue::all(&settings.environment_name);
+    let health = Health::new(&stores);
+    let router = http::router(health.clone(), &queues);
+    let _checks = AbortOnDropHandle::new(tokio::spawn(health.watch()));
+    let _http = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()));
+
+    let keys = match &settings.keys {
+        Some(keys) => keys.clone(),
+        None => match shutdown.unless_requested(generated_keys(&data_folder)).await {
+            Some(keys) => keys?,
+            None => return Ok(()),
+        },
+    };
+    info!("taking tasks from {}", settings.service_url);
+    let client = client(&settings, keys)?;
+    Worker { client, stores, settings, observer: None }.run(&queues, shutdown).await;
+    info!("stopped");
+    Ok(())
+}
+
+/// A client of the orchestrator that the settings name.
+pub fn client(settings: &StepFunctionsSettings, keys: KeyPair) -> Result<Client, ClientError> {
+    Client::new(ClientOptions {
+        endpoint: settings.service_url.clone(),
+        region: settings.region.clone(),
+        access_key: keys.access_key,
+        secret_key: keys.secret_key,
+        accept_invalid_certificates: settings.ignore_self_signed_certificates,
+    })
+}
+
+async fn generated_keys(data_folder: &Path) -> Result<KeyPair, settings::Error> {
+    warn!(
+        "waiting for `transload states` to write {}; for an orchestrator elsewhere, set \
+         DFAKTO_WORKERS_STEPFUNCTIONS__AuthenticationKey and __AuthenticationSecret",
+        KeyPair::file(data_folder).display()
+    );
+    loop {
+        if let Some(keys) = KeyPair::read(data_folder)? {
+            return Ok(keys);
+        }
+        tokio::time::sleep(KEY_FILE_PAUSE).await;
+    }
+}

@@ -1,0 +1,84 @@
+//! Serving a set of activities until a stop, and draining.
+
+use std::sync::{Arc, Once};
+
+use activities::Failure;
+use futures_util::future::join_all;
+use protocol::Client;
+use settings::StepFunctionsSettings;
+use stores::{Progress, Stores};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use tracing::info;
+
+use crate::{Queue, Shutdown};
+
+/// Is told of each task. A task is known by its `Progress`.
+pub trait Observer: Send + Sync {
+    /// A task begins. The name is its state's, or else its activity's.
+    fn started(&self, name: &str, progress: &Arc<Progress>);
+
+    /// A task has ended, and is about to be reported.
+    fn ended(&self, progress: &Arc<Progress>, failure: Option<&Failure>);
+}
+
+/// Takes tasks from one orchestrator.
+pub struct Worker {
+    /// The orchestrator.
+    pub client: Client,
+    /// The stores that tasks may name.
+    pub stores: Arc<Stores>,
+    /// The slots, delays and error names. The address and keys are the client's business.
+    pub settings: StepFunctionsSettings,
+    /// Who shows progress.
+    pub observer: Option<Arc<dyn Observer>>,
+}
+
+/// A worker at work.
+pub(crate) struct Shift {
+    pub(crate) worker: Worker,
+    pub(crate) shutdown: Shutdown,
+    /// Tasks that are still running must now stop.
+    pub(crate) drain_over: CancellationToken,
+    open_polls_explained: Once,
+}
+
+impl Worker {
+    /// Serves the queues until the shutdown. When it returns, every task that it took has ended,
+    /// and the queries of those that were cut short have been cancelled.
+    pub async fn run(self, queues: &[Queue], shutdown: &Shutdown) {
+        let shift = Shift {
+            worker: self,
+            shutdown: shutdown.clone(),
+            drain_over: CancellationToken::new(),
+            open_polls_explained: Once::new(),
+        };
+        tokio::select! {
+            biased;
+            () = shift.drain() => {}
+            _ = join_all(queues.iter().map(|queue| queue.serve(&shift))) => {}
+        }
+        shift.worker.stores.close().await;
+    }
+}
+
+impl Shift {
+    pub(crate) fn explain_open_polls(&self) {
+        self.open_polls_explained.call_once(|| {
+            info!("waiting for open polls, which may still bring a task, for up to a minute");
+        });
+    }
+
+    /// Times the drain, and never completes.
+    async fn drain(&self) {
+        self.shutdown.requested().await;
+        let drain_time = self.worker.settings.drain_time;
+        info!("stopping: running tasks have {drain_time:?} to end, or until a second signal");
+        tokio::select! {
+            () = sleep(drain_time) => {}
+            () = self.shutdown.urgent() => {}
+        }
+        self.drain_over.cancel();
+        std::future::pending().await
+    }
+}

@@ -4,5 +4,7 @@
 
 mod cli;
 mod daemon;
+mod extract;
 mod load;
+mod pagila;
 pub mod support;

@@ -1,6 +1,8 @@
 //! Project tasks, run as `cargo xtask`. Each does its own set-up and cleans up after itself.
 
+mod bench;
 mod cluster;
+mod demo;
 mod install;
 mod servers;
 mod workspace;
@@ -17,6 +19,8 @@ use xtask::process;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Extract a sample database into staging tables, and show the result
+    Demo,
     /// Start scratch servers and run all tests
     Test {
         /// Passed on to `cargo test --workspace`
@@ -25,6 +29,17 @@ enum Task {
     },
     /// Start the tests' servers, print their variables and stay until stopped
     Servers,
+    /// Time loads beside other tools
+    Bench(bench::Options),
+    /// Run the Python that has boto3, ruff and mypy
+    Python {
+        /// Passed on to the interpreter
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<String>,
+    },
+    /// Run a shell script and print what it used
+    #[command(hide = true)]
+    Measure { script: String },
 }
 
 fn main() -> ExitCode {
@@ -38,14 +53,23 @@ fn main() -> ExitCode {
 }
 
 fn run(task: Task) -> Result<()> {
-    restart_with_library_path()?;
+    if !matches!(task, Task::Measure { .. }) {
+        restart_with_library_path()?;
+    }
     // What root installs must be readable by the user who runs PostgreSQL.
     umask(Mode::S_IWGRP | Mode::S_IWOTH);
     process::catch_interruptions()?;
     match task {
+        Task::Demo => demo::run(),
         // Taken as typed, because clap drops a leading `--`, which `cargo test` needs.
         Task::Test { .. } => servers::test(&std::env::args().skip(2).collect::<Vec<_>>()),
         Task::Servers => servers::serve(),
+        Task::Bench(options) => bench::run(&options),
+        Task::Python { arguments } => {
+            let python = install::Programs::open()?.python()?;
+            process::run(Command::new(python).args(arguments))
+        }
+        Task::Measure { script } => bench::measure(&script),
     }
 }
 

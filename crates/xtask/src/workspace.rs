@@ -1,7 +1,13 @@
 //! The checkout, and Cargo in it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use xtask::process;
+
+const KEPT_VARIABLES: [&str; 5] = ["PATH", "LD_LIBRARY_PATH", "TERM", "LANG", "RUST_LOG"];
 
 /// A path in the checkout.
 pub(crate) fn path(relative: &str) -> PathBuf {
@@ -20,4 +26,26 @@ pub(crate) fn cargo() -> Command {
         }
     }
     cargo
+}
+
+/// Builds `transload` with a Cargo profile, and returns the binary.
+pub(crate) fn build(profile: &str) -> Result<PathBuf> {
+    let arguments = ["build", "--package", "transload", "--profile", profile];
+    process::run(cargo().args(arguments))?;
+    // Only Cargo knows the target folder. Asking again builds nothing.
+    process::capture(cargo().args(arguments).arg("--message-format=json"))?
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .context("Cargo built no binary")
+}
+
+/// A program that sees none of the developer's own settings, and keeps its files in `scratch`.
+pub(crate) fn isolated(program: &Path, scratch: &Path) -> Command {
+    let mut command = Command::new(program);
+    let kept =
+        std::env::vars_os().filter(|(name, _)| KEPT_VARIABLES.iter().any(|kept| name == kept));
+    command.env_clear().envs(kept).current_dir(scratch);
+    command.envs(["HOME", "TMPDIR", "TRANSLOAD_DATA_DIR"].map(|name| (name, scratch)));
+    command
 }

@@ -1,0 +1,146 @@
+//! Times Transload and its peers in turn, on the same servers and the same rows.
+
+mod routes;
+mod usage;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
+use clap::{Args, value_parser};
+use tempfile::TempDir;
+use xtask::process;
+
+use self::routes::{Contender, ROUTES, Route};
+use self::usage::Usage;
+pub(crate) use self::usage::measure;
+use crate::cluster::Cluster;
+use crate::install::Programs;
+use crate::workspace;
+
+const SETTINGS: &[&str] = &["fsync=on", "shared_buffers=2GB", "max_wal_size=16GB"];
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Rows in the source table
+    #[arg(long, default_value_t = 3_000_000, value_parser = value_parser!(u64).range(1..))]
+    rows: u64,
+    /// Runs of each tool
+    #[arg(long, default_value_t = 3, value_parser = value_parser!(u16).range(1..))]
+    runs: u16,
+    /// Measure this binary instead of a release build
+    #[arg(long, value_name = "PATH")]
+    binary: Option<PathBuf>,
+    /// The routes to measure; all by default
+    #[arg(value_name = "ROUTE", value_parser = PossibleValuesParser::new(ROUTES.iter().map(|route| route.name)))]
+    routes: Vec<String>,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let binary = match &options.binary {
+        Some(path) => path.canonicalize().with_context(|| format!("no {}", path.display()))?,
+        None => workspace::build("release")?,
+    };
+    let bench = Bench::prepare(binary, options.rows)?;
+    println!(
+        "{} rows, PostgreSQL {}, {} cores, medians of {} runs. Ratios are the tool's figure over Transload's.",
+        options.rows,
+        bench.source.version()?,
+        std::thread::available_parallelism()?,
+        options.runs
+    );
+    for route in ROUTES {
+        if options.routes.is_empty() || options.routes.iter().any(|name| name == route.name) {
+            print_table(route, &bench.compare(route, options.runs)?);
+        }
+    }
+    Ok(())
+}
+
+struct Bench {
+    binary: PathBuf,
+    source: Cluster,
+    target: Cluster,
+    checksum: String,
+    scratch: TempDir,
+}
+
+impl Bench {
+    fn prepare(binary: PathBuf, rows: u64) -> Result<Self> {
+        let bin = Programs::open()?.postgres()?;
+        let (source, target) = (Cluster::start(&bin, SETTINGS)?, Cluster::start(&bin, SETTINGS)?);
+        eprintln!("Generating {rows} rows");
+        source.admin.sql(&format!("\\set rows {rows}\n{}", include_str!("order_lines.sql")))?;
+        let checksum = source.admin.checksum("order_lines")?;
+        Ok(Self { binary, source, target, checksum, scratch: tempfile::tempdir()? })
+    }
+
+    /// The median usage of each contender.
+    fn compare(&self, route: &Route, runs: u16) -> Result<Vec<Usage>> {
+        let columns = self.source.admin.sql(
+            "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
+             WHERE attrelid = 'order_lines'::regclass AND attnum > 0 ORDER BY attnum",
+        )?;
+        let columns: Vec<_> = columns.lines().filter_map(|line| line.split_once('|')).collect();
+        let destination = (route.destination)(&columns);
+
+        let mut results: Vec<Vec<Usage>> = route.contenders.iter().map(|_| Vec::new()).collect();
+        for run in 0..usize::from(runs) {
+            for turn in 0..results.len() {
+                // Another tool goes first in each round.
+                let index = (run + turn) % results.len();
+                let contender = &route.contenders[index];
+                let usage = self.time(contender, &destination).context(contender.name)?;
+                eprintln!("{}: {} took {:.2} s", route.name, contender.name, usage.wall_seconds);
+                results[index].push(usage);
+            }
+        }
+        Ok(results.iter().map(|runs| Usage::median(runs)).collect())
+    }
+
+    fn time(&self, contender: &Contender, destination: &str) -> Result<Usage> {
+        let (source, target) = (&self.source.admin, &self.target.admin);
+        source.sql("CHECKPOINT")?;
+        target.sql(&format!("DROP TABLE IF EXISTS order_lines; {destination}; CHECKPOINT"))?;
+
+        // This path stays valid when a build replaces the file of the running program.
+        let mut command = workspace::isolated("/proc/self/exe".as_ref(), self.scratch.path());
+        command.args(["measure", contender.script]);
+        command.env("TRANSLOAD", &self.binary).env("PSQL", &source.psql);
+        for (number, (name, database)) in
+            [("source", source), ("target", target)].into_iter().enumerate()
+        {
+            let store = format!("DFAKTO_WORKERS_STORES__STORES__{number}");
+            command
+                .env(name.to_uppercase(), database.url())
+                .env(format!("{store}__Name"), name)
+                .env(format!("{store}__Type"), "postgresql")
+                .env(format!("{store}__Config__ConnectionString"), database.url());
+        }
+        let usage = Usage::parse(&process::capture(&mut command)?)?;
+
+        let arrived = target.checksum("order_lines")?;
+        ensure!(
+            arrived == self.checksum,
+            "wrong data: {arrived}, but the source has {}",
+            self.checksum
+        );
+        Ok(usage)
+    }
+}
+
+fn print_table(route: &Route, medians: &[Usage]) {
+    println!("\n| {:<36} | Wall (s) | Ratio | CPU (s) | Ratio | Peak (MB) |", route.title);
+    println!("|{:-<38}|---------:|------:|--------:|------:|----------:|", "");
+    for (contender, usage) in route.contenders.iter().zip(medians) {
+        println!(
+            "| {:<36} | {:>8.2} | {:>5.2} | {:>7.2} | {:>5.2} | {:>9.0} |",
+            contender.name,
+            usage.wall_seconds,
+            usage.wall_seconds / medians[0].wall_seconds,
+            usage.cpu_seconds,
+            usage.cpu_seconds / medians[0].cpu_seconds,
+            usage.peak_megabytes
+        );
+    }
+}

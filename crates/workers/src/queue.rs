@@ -78,25 +78,26 @@ impl Poller<'_> {
         while !shutdown.is_requested() {
             let start = Instant::now();
             let Some(answer) = self.poll(&request).await else { return };
-            let failed = match answer.map(delivery) {
+            let fault = match answer.map(delivery) {
                 Ok(Some(delivery)) => {
                     task::perform(self.shift, &self.queue.activity, delivery).await;
                     backoff = self.backoff();
                     continue;
                 }
-                Ok(None) => false,
-                Err(error) => {
-                    self.note(Some(&error));
-                    true
-                }
+                Ok(None) => None,
+                Err(fault) => Some(fault),
             };
-            if start.elapsed() < HELD_POLL {
-                shutdown.unless_requested(backoff.pause()).await;
-            } else {
+            if start.elapsed() >= HELD_POLL {
+                // Proxies end long polls with an error. Registering shows whether it was more.
                 backoff = self.backoff();
+            } else {
+                self.note(fault.as_ref());
+                shutdown.unless_requested(backoff.pause()).await;
             }
             // The activity may have been deleted, or the orchestrator may have lost its database.
-            if failed && let Some(arn) = shutdown.unless_requested(self.register()).await {
+            if fault.is_some()
+                && let Some(arn) = shutdown.unless_requested(self.register()).await
+            {
                 request.activity_arn = arn;
             }
         }

@@ -1,1 +1,20 @@
-//! Amazon States Language: parse, validate and evaluate, without I/O.
+//! The Amazon States Language, without I/O.
+//!
+//! [`Machine::parse`] checks a definition. [`step`] applies one event to an execution and says what
+//! to store and what to do; the caller commits that and then acts.
+
+mod data;
+mod definition;
+mod failure;
+mod interpreter;
+mod kinds;
+
+pub use definition::{Fault, InvalidDefinition, Machine, activity_name, is_valid_name};
+pub use failure::{Failure, ReadError};
+pub use interpreter::{
+    Effect, Event, Execution, HistoryEvent, Limits, Outcome, Saved, Step, Task, TaskEvent,
+    ThreadId, step,
+};
+
+/// An instant, in milliseconds since 1970.
+pub type Millis = i64;

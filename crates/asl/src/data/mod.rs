@@ -1,0 +1,14 @@
+//! How JSON moves through a state: paths, templates, functions and the context object.
+
+mod expression;
+mod flow;
+mod functions;
+mod path;
+mod scope;
+mod template;
+
+pub(crate) use expression::Expression;
+pub(crate) use flow::{Amount, DataFlow, ResultPath};
+pub(crate) use path::Path;
+pub(crate) use scope::Scope;
+pub(crate) use template::Template;

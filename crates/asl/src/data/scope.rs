@@ -1,0 +1,78 @@
+//! What paths can see besides a state's input: the context object.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::path::{Path, Root, Segment, select};
+use crate::{
+    Execution, Millis, Saved,
+    failure::{self, Halt},
+};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub(crate) execution: &'a Execution,
+    pub(crate) saved: &'a dyn Saved,
+    pub(crate) state: &'a str,
+    pub(crate) entered_at: Millis,
+    pub(crate) retry_count: u32,
+    /// The index and value of a Map item, inside `ItemSelector`.
+    pub(crate) item: Option<(usize, &'a Value)>,
+}
+
+impl Scope<'_> {
+    pub(crate) fn read(&self, path: &Path, input: &Value) -> Result<Value, Halt> {
+        let found = match path.root {
+            Root::Input => select(&path.segments, input),
+            Root::Context => self.read_context(&path.segments)?,
+        };
+        found.ok_or_else(|| self.error(format!("the path '{path}' matches nothing")))
+    }
+
+    /// A `States.Runtime` error that names the state.
+    pub(crate) fn error(&self, problem: impl std::fmt::Display) -> Halt {
+        Halt::named(failure::RUNTIME, format!("In the state '{}', {problem}", self.state))
+    }
+
+    /// The execution's input may be large, so it is fetched and copied only for paths that need it.
+    fn read_context(&self, segments: &[Segment]) -> Result<Option<Value>, Halt> {
+        let field = |index| match segments.get(index) {
+            Some(Segment::Field(name)) => Some(name.as_str()),
+            _ => None,
+        };
+        let input = || self.saved.input().map_err(Halt::Unreadable);
+        Ok(match (field(0), field(1)) {
+            (Some("Execution"), Some("Input")) => select(&segments[2..], &*input()?),
+            (None, _) | (Some("Execution"), None) => select(segments, &self.context(&*input()?)),
+            _ => select(segments, &self.context(&Value::Null)),
+        })
+    }
+
+    fn context(&self, input: &Value) -> Value {
+        let execution = self.execution;
+        let mut context = json!({
+            "Execution": {
+                "Id": execution.arn,
+                "Input": input,
+                "Name": execution.name,
+                "RoleArn": execution.role_arn,
+                "StartTime": iso_time(execution.started_at),
+                "RedriveCount": 0,
+            },
+            "StateMachine": { "Id": execution.machine_arn, "Name": execution.machine_name },
+            "State": {
+                "Name": self.state,
+                "EnteredTime": iso_time(self.entered_at),
+                "RetryCount": self.retry_count,
+            },
+        });
+        if let Some((index, value)) = self.item {
+            context["Map"] = json!({ "Item": { "Index": index, "Value": value } });
+        }
+        context
+    }
+}
+
+fn iso_time(time: Millis) -> Option<String> {
+    Timestamp::from_millisecond(time).ok().map(|time| format!("{time:.3}"))
+}

@@ -1,0 +1,107 @@
+//! `StartAt` and `States`: the graph of a machine or of a Map's processor.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Map, Value};
+
+use super::{Fields, Recovery, State};
+use crate::{data::DataFlow, kinds::Kind};
+
+/// Gathers the states of every graph in a definition.
+#[derive(Default)]
+pub(crate) struct Graphs {
+    pub(super) states: HashMap<String, State>,
+    names: HashSet<String>,
+}
+
+impl Graphs {
+    /// Reads one graph and gives the name of its first state.
+    pub(crate) fn parse(&mut self, fields: &mut Fields<'_>) -> String {
+        let start_at = fields.require("StartAt").text("StartAt");
+        if let Some(members) =
+            fields.require("States").typed("States", "an object", Value::as_object)
+        {
+            for (name, body) in members {
+                let state = fields.nested(&format!("States/{name}"), body, |fields| {
+                    self.parse_state(name, fields)
+                });
+                self.states.extend(state.map(|state| (name.clone(), state)));
+            }
+            self.check_transitions(fields, start_at, members);
+        }
+        start_at.unwrap_or_default().to_owned()
+    }
+
+    fn parse_state(&mut self, name: &str, fields: &mut Fields<'_>) -> Option<State> {
+        let number = self.names.len();
+        if !self.names.insert(name.to_owned()) {
+            fields.fault("", "another state of the machine has this name");
+        }
+        if !(1..=80).contains(&name.chars().count()) {
+            fields.fault("", "a state's name must have 1 to 80 characters");
+        }
+        fields.only("QueryLanguage", "JSONPath");
+        let (mut flow, mut recovery) = (DataFlow::default(), Recovery::default());
+        let kind = Kind::parse(fields, &mut flow, &mut recovery, self)?;
+        let next = if kind.is_terminal() { None } else { parse_next(fields) };
+        Some(State { name: name.to_owned(), number, next, flow, recovery, kind })
+    }
+
+    fn check_transitions(
+        &self,
+        fields: &Fields<'_>,
+        start_at: Option<&str>,
+        members: &Map<String, Value>,
+    ) {
+        let exists = |place: &str, target: &str| {
+            let exists = members.contains_key(target);
+            if !exists {
+                fields.fault(place, format!("there is no state '{target}' at this level"));
+            }
+            exists
+        };
+        let states: Vec<_> = members.keys().filter_map(|name| self.states.get(name)).collect();
+        let mut is_whole = start_at.is_some_and(|start_at| exists("StartAt", start_at));
+        for state in &states {
+            for (place, target) in state.transitions() {
+                is_whole &= exists(&format!("States/{}/{place}", state.name), target);
+            }
+        }
+        // In a broken graph, the checks below would only repeat what has been reported.
+        if !is_whole || states.len() < members.len() {
+            return;
+        }
+        let mut reached = HashSet::new();
+        let mut frontier = Vec::from_iter(start_at);
+        while let Some(name) = frontier.pop() {
+            if reached.insert(name) {
+                frontier.extend(self.states[name].transitions().map(|(_, target)| target));
+            }
+        }
+        for state in states.iter().filter(|state| !reached.contains(state.name.as_str())) {
+            fields.fault(&format!("States/{}", state.name), "no transition leads to this state");
+        }
+        if states.iter().all(|state| state.next.is_some()) {
+            fields.fault("States", "no state ends the run");
+        }
+    }
+}
+
+fn parse_next(fields: &mut Fields<'_>) -> Option<String> {
+    let ends = fields.typed("End", "true or false", Value::as_bool).unwrap_or(false);
+    if ends == fields.has("Next") {
+        fields.fault("", "a state needs either Next or \"End\": true");
+    }
+    fields.text("Next").map(str::to_owned)
+}
+
+impl State {
+    /// Each state that may follow, with the field that names it.
+    fn transitions(&self) -> impl Iterator<Item = (String, &str)> {
+        let next = self.next.iter().map(|next| ("Next".to_owned(), next.as_str()));
+        let catchers = self.recovery.catchers.iter().enumerate();
+        next.chain(
+            catchers.map(|(index, catcher)| (format!("Catch/{index}/Next"), catcher.next.as_str())),
+        )
+    }
+}

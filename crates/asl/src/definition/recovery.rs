@@ -1,0 +1,95 @@
+//! `Retry` and `Catch`.
+
+use serde_json::Value;
+
+use super::{Fields, MAX_SECONDS};
+use crate::{Failure, Millis, data::ResultPath, failure};
+
+#[derive(Debug, Default)]
+pub(crate) struct Recovery {
+    retriers: Vec<Retrier>,
+    pub(super) catchers: Vec<Catcher>,
+}
+
+#[derive(Debug)]
+struct Retrier {
+    errors: Vec<String>,
+    interval_seconds: u32,
+    max_attempts: u32,
+    backoff_rate: f64,
+    max_delay_seconds: u32,
+}
+
+#[derive(Debug)]
+pub(crate) struct Catcher {
+    errors: Vec<String>,
+    pub(crate) result_path: ResultPath,
+    pub(crate) next: String,
+}
+
+impl Recovery {
+    pub(crate) fn parse(fields: &mut Fields<'_>) -> Self {
+        let retriers = fields.list("Retry", |fields, is_last| {
+            fields.only("JitterStrategy", "NONE");
+            let rate = |value: &Value| value.as_f64().filter(|rate| *rate >= 1.0);
+            Some(Retrier {
+                errors: parse_errors(fields, is_last),
+                interval_seconds: fields
+                    .whole_number("IntervalSeconds", 1..=MAX_SECONDS)
+                    .unwrap_or(1),
+                max_attempts: fields.whole_number("MaxAttempts", 0..=99_999_999).unwrap_or(3),
+                backoff_rate: fields
+                    .typed("BackoffRate", "a number of at least 1", rate)
+                    .unwrap_or(2.0),
+                max_delay_seconds: fields
+                    .whole_number("MaxDelaySeconds", 1..=MAX_SECONDS)
+                    .unwrap_or(MAX_SECONDS),
+            })
+        });
+        let catchers = fields.list("Catch", |fields, is_last| {
+            Some(Catcher {
+                errors: parse_errors(fields, is_last),
+                result_path: ResultPath::parse(fields),
+                next: fields.require("Next").text("Next")?.to_owned(),
+            })
+        });
+        Self { retriers, catchers }
+    }
+
+    /// The delay before another attempt, if one is due. `retries` holds a count per retrier.
+    pub(crate) fn retry(&self, failure: &Failure, retries: &mut Vec<u32>) -> Option<Millis> {
+        let index = self.retriers.iter().position(|retrier| applies(&retrier.errors, failure))?;
+        let retrier = &self.retriers[index];
+        retries.resize(self.retriers.len(), 0);
+        if retries[index] >= retrier.max_attempts {
+            return None;
+        }
+        let seconds =
+            f64::from(retrier.interval_seconds) * retrier.backoff_rate.powf(retries[index].into());
+        retries[index] += 1;
+        Some((seconds.min(retrier.max_delay_seconds.into()) * 1000.0) as Millis)
+    }
+
+    pub(crate) fn catcher(&self, failure: &Failure) -> Option<&Catcher> {
+        self.catchers.iter().find(|catcher| applies(&catcher.errors, failure))
+    }
+}
+
+fn applies(errors: &[String], failure: &Failure) -> bool {
+    errors.iter().any(|pattern| failure.matches(pattern))
+}
+
+fn parse_errors(fields: &mut Fields<'_>, is_last: bool) -> Vec<String> {
+    let names = |value: &Value| -> Option<Vec<String>> {
+        let names = value.as_array().filter(|names| !names.is_empty())?;
+        names.iter().map(|name| name.as_str().map(str::to_owned)).collect()
+    };
+    let errors = fields
+        .require("ErrorEquals")
+        .typed("ErrorEquals", "an array of one or more error names", names)
+        .unwrap_or_default();
+    if errors.iter().any(|name| name == failure::ALL) && (errors.len() > 1 || !is_last) {
+        fields.fault("ErrorEquals", "States.ALL must stand alone, in the last rule");
+    }
+    errors
+}

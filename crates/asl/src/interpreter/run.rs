@@ -1,0 +1,227 @@
+//! One step in progress: takes the event, then runs threads until all of them wait.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde_json::{Value, json};
+
+use super::{
+    Effect, Event, Execution, HistoryEvent, Limits, Outcome, Phase, Saved, Step, Thread, ThreadId,
+    failure_details, frames::Frames, history::wrap_details,
+};
+use crate::{
+    Failure, Machine, Millis, ReadError,
+    data::Scope,
+    definition::State,
+    failure::{self, Halt},
+};
+
+/// Threads' timers bear their thread's id, which starts with a slash.
+const DEADLINE_TIMER: &str = "deadline";
+/// Past either of these, threads go on in later steps, so that one execution cannot hold up others.
+const MAX_ENTRIES_PER_STEP: usize = 1_000;
+const MAX_BYTES_PER_STEP: usize = 16 << 20;
+
+pub(crate) struct Run<'a> {
+    machine: &'a Machine,
+    pub(crate) execution: &'a Execution,
+    limits: Limits,
+    pub(crate) now: Millis,
+    pub(crate) frames: Frames<'a>,
+    ready: VecDeque<ThreadId>,
+    bytes_produced: usize,
+    step: Step,
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(
+        machine: &'a Machine,
+        execution: &'a Execution,
+        saved: &'a dyn Saved,
+        limits: Limits,
+        now: Millis,
+    ) -> Self {
+        let frames = Frames { saved, changes: BTreeMap::new() };
+        Self {
+            machine,
+            execution,
+            limits,
+            now,
+            frames,
+            ready: VecDeque::new(),
+            bytes_produced: 0,
+            step: Step::default(),
+        }
+    }
+
+    pub(super) fn apply(mut self, event: Event) -> Result<Step, ReadError> {
+        match self.take(event).and_then(|()| self.run_ready_threads()) {
+            Ok(()) => {}
+            Err(Halt::Failed(failure)) => {
+                self.finish(self.history_length(), Outcome::Failed(failure))
+            }
+            Err(Halt::Unreadable(error)) => return Err(error),
+        }
+        Ok(Step { changes: self.frames.changes, ..self.step })
+    }
+
+    fn take(&mut self, event: Event) -> Result<(), Halt> {
+        match event {
+            Event::Start(input) => self.start(input),
+            Event::Task(id, event) => {
+                let mut thread = self.frames.live_thread(&id)?;
+                let Phase::Task(task) = thread.phase else { return Err(thread.inconsistent()) };
+                let progress = task.handle(self, &mut thread, event);
+                self.settle(thread, progress)
+            }
+            Event::Timer(name) if name == DEADLINE_TIMER => {
+                let seconds = self.machine.timeout_seconds.unwrap_or_default();
+                let cause = format!("The execution did not end within {seconds} s");
+                self.finish(
+                    self.history_length(),
+                    Outcome::TimedOut(Failure::named(failure::TIMEOUT, cause)),
+                );
+                Ok(())
+            }
+            Event::Timer(name) => self.wake(ThreadId(name)),
+            Event::Stop(failure) => {
+                self.finish(self.history_length(), Outcome::Aborted(failure));
+                Ok(())
+            }
+        }
+    }
+
+    fn start(&mut self, input: String) -> Result<(), Halt> {
+        self.append(
+            0,
+            "ExecutionStarted",
+            json!({ "input": input, "roleArn": self.execution.role_arn }),
+        );
+        if let Some(seconds) = self.machine.timeout_seconds {
+            let due = self.now + Millis::from(seconds) * 1000;
+            self.effect(Effect::SetTimer { name: DEADLINE_TIMER.to_owned(), due });
+        }
+        self.frames.set_text(&ThreadId::root(), input);
+        self.make_ready(Thread::new(ThreadId::root(), &self.machine.start_at, 0))
+    }
+
+    fn wake(&mut self, id: ThreadId) -> Result<(), Halt> {
+        let mut thread = self.frames.live_thread(&id)?;
+        let progress = match thread.phase {
+            Phase::Ready => return self.make_ready(thread),
+            Phase::Backoff => self.state(&thread)?.kind.attempt(self, &mut thread),
+            Phase::Task(task) => Err(task.time_out(self, &mut thread)),
+            Phase::Map(_) | Phase::Stopped => return Err(thread.inconsistent()),
+        };
+        self.settle(thread, progress)
+    }
+
+    fn run_ready_threads(&mut self) -> Result<(), Halt> {
+        let mut entries = 0;
+        while self.step.outcome.is_none()
+            && let Some(id) = self.ready.pop_front()
+        {
+            let thread = self.frames.live_thread(&id)?;
+            if !matches!(thread.phase, Phase::Ready) {
+                // A sibling failed while this thread waited for its turn.
+                continue;
+            }
+            if self.history_length() >= self.limits.max_history_events {
+                let cause = format!(
+                    "The execution reached the limit of {} history events",
+                    self.limits.max_history_events
+                );
+                return Err(Halt::named(failure::RUNTIME, cause));
+            }
+            if entries < MAX_ENTRIES_PER_STEP && self.bytes_produced < MAX_BYTES_PER_STEP {
+                entries += 1;
+                self.enter(thread)?;
+            } else {
+                self.set_timer(&id, self.now);
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues a thread to enter the state that it names.
+    pub(crate) fn make_ready(&mut self, mut thread: Thread) -> Result<(), Halt> {
+        thread.phase = Phase::Ready;
+        self.frames.set_thread(&thread)?;
+        self.ready.push_back(thread.id);
+        Ok(())
+    }
+
+    pub(super) fn finish(&mut self, previous_event: u64, outcome: Outcome) {
+        let (kind, details) = match &outcome {
+            Outcome::Succeeded(output) => ("ExecutionSucceeded", json!({ "output": output })),
+            Outcome::Failed(failure) => ("ExecutionFailed", failure_details(failure)),
+            Outcome::TimedOut(failure) => ("ExecutionTimedOut", failure_details(failure)),
+            Outcome::Aborted(failure) => ("ExecutionAborted", failure_details(failure)),
+        };
+        self.append(previous_event, kind, details);
+        self.step.outcome = Some(outcome);
+    }
+
+    pub(crate) fn state(&self, thread: &Thread) -> Result<&'a State, Halt> {
+        self.machine.states.get(&thread.state).ok_or_else(|| thread.inconsistent())
+    }
+
+    pub(crate) fn scope(&self, thread: &Thread) -> Result<Scope<'a>, Halt> {
+        Ok(Scope {
+            execution: self.execution,
+            saved: self.frames.saved,
+            state: &self.state(thread)?.name,
+            entered_at: thread.entered_at,
+            retry_count: thread.retries.iter().sum(),
+            item: None,
+        })
+    }
+
+    /// Writes out a value that a state produced, within the payload limit.
+    pub(crate) fn payload(&mut self, state: &State, value: &Value) -> Result<String, Halt> {
+        let text = value.to_string();
+        let (size, limit) = (text.len(), self.limits.max_payload_bytes);
+        self.bytes_produced += size;
+        if size > limit {
+            let cause = format!(
+                "The state '{}' produced {size} bytes, and the limit is {limit}",
+                state.name
+            );
+            return Err(Halt::named(failure::DATA_LIMIT_EXCEEDED, cause));
+        }
+        Ok(text)
+    }
+
+    /// Adds an event to the history, as the successor of the thread's last.
+    pub(crate) fn record(&mut self, thread: &mut Thread, kind: &str, details: Value) {
+        thread.last_event = self.append(thread.last_event, kind, details);
+    }
+
+    fn append(&mut self, previous_id: u64, kind: &str, details: Value) -> u64 {
+        let id = self.history_length() + 1;
+        let details = wrap_details(kind, details);
+        self.step.history.push(HistoryEvent {
+            id,
+            previous_id,
+            time: self.now,
+            kind: kind.to_owned(),
+            details,
+        });
+        id
+    }
+
+    fn history_length(&self) -> u64 {
+        self.execution.history_length + self.step.history.len() as u64
+    }
+
+    pub(crate) fn effect(&mut self, effect: Effect) {
+        self.step.effects.push(effect);
+    }
+
+    pub(crate) fn set_timer(&mut self, thread: &ThreadId, due: Millis) {
+        self.effect(Effect::SetTimer { name: thread.0.clone(), due });
+    }
+
+    pub(crate) fn clear_timer(&mut self, thread: &ThreadId) {
+        self.effect(Effect::ClearTimer(thread.0.clone()));
+    }
+}

@@ -17,7 +17,7 @@ const ROW_COUNTS: &str = "
     UNION ALL SELECT 'stg.odoo_invoice_lines', count(*) FROM stg.odoo_invoice_lines
     UNION ALL SELECT 'stg.odoo_invoices', count(*) FROM stg.odoo_invoices
     ORDER BY 1";
-const SOME_ROWS: &str = "SELECT * FROM stg.odoo_invoices LIMIT 5";
+const SOME_ROWS: &str = "SELECT * FROM stg.odoo_invoices ORDER BY name LIMIT 5";
 
 pub(crate) fn run() -> Result<()> {
     let binary = workspace::build("dev")?;

@@ -1,1 +1,15 @@
-//! The orchestrator: API, persistence and timers.
+//! The orchestrator: the Step Functions API over a durable store.
+//!
+//! A call passes through four layers. `api` checks its signature and its form. `engine` gathers
+//! calls into batches, commits each batch and only then answers. `service` holds what each call
+//! means, written once for every database. `store` reads and writes rows.
+
+mod api;
+mod arn;
+mod engine;
+mod server;
+mod service;
+mod store;
+mod token;
+
+pub use server::{Error, Options, Server};

@@ -1,0 +1,116 @@
+//! HTTP: signatures, routing by operation, and the form of replies.
+
+mod checks;
+mod operations;
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    body::to_bytes,
+    extract::{Request, State},
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use jiff::Timestamp;
+use protocol::{ApiError, CONTENT_TYPE, KeyPair, Operation, ReceivedRequest, TARGET_HEADER, code};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use crate::engine::Engine;
+
+pub(crate) struct Api {
+    pub(crate) engine: Engine,
+    pub(crate) keys: KeyPair,
+    pub(crate) max_payload_bytes: usize,
+    pub(crate) shutdown: CancellationToken,
+}
+
+/// The server's side of an operation.
+trait Serve: Operation {
+    async fn serve(self, api: &Api) -> Result<Self::Output, ApiError>;
+}
+
+impl Api {
+    pub(crate) fn router(self) -> Router {
+        Router::new()
+            .route("/", post(call))
+            .route("/health", get(health))
+            .with_state(Arc::new(self))
+    }
+
+    async fn answer(&self, request: Request) -> Result<String, ApiError> {
+        let (head, body) = request.into_parts();
+        // JSON inside a JSON string can triple in size.
+        let limit = self.max_payload_bytes.max(checks::MAX_DEFINITION_BYTES).saturating_mul(4);
+        let body = to_bytes(body, limit).await.map_err(|_| {
+            ApiError::new(
+                code::VALIDATION,
+                format!("The request is incomplete or larger than {limit} bytes"),
+            )
+        })?;
+        let headers = head
+            .headers
+            .iter()
+            .filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+        let headers: Vec<_> = headers.collect();
+        let path = head.uri.path_and_query().map_or("/", |path| path.as_str());
+        self.keys
+            .verify(ReceivedRequest { path, headers: &headers, body: &body }, Timestamp::now())?;
+        let target =
+            headers.iter().find(|header| header.0 == TARGET_HEADER).map_or("", |header| header.1);
+        self.dispatch(target, &body).await
+    }
+
+    async fn dispatch(&self, target: &str, body: &[u8]) -> Result<String, ApiError> {
+        use protocol::*;
+        match target.strip_prefix(TARGET_PREFIX).unwrap_or_default() {
+            CreateActivity::NAME => self.serve::<CreateActivity>(body).await,
+            CreateStateMachine::NAME => self.serve::<CreateStateMachine>(body).await,
+            DescribeExecution::NAME => self.serve::<DescribeExecution>(body).await,
+            GetActivityTask::NAME => self.serve::<GetActivityTask>(body).await,
+            GetExecutionHistory::NAME => self.serve::<GetExecutionHistory>(body).await,
+            ListActivities::NAME => self.serve::<ListActivities>(body).await,
+            SendTaskFailure::NAME => self.serve::<SendTaskFailure>(body).await,
+            SendTaskHeartbeat::NAME => self.serve::<SendTaskHeartbeat>(body).await,
+            SendTaskSuccess::NAME => self.serve::<SendTaskSuccess>(body).await,
+            StartExecution::NAME => self.serve::<StartExecution>(body).await,
+            StopExecution::NAME => self.serve::<StopExecution>(body).await,
+            UpdateStateMachine::NAME => self.serve::<UpdateStateMachine>(body).await,
+            _ => Err(ApiError::new(
+                code::UNKNOWN_OPERATION,
+                format!("'{target:.100}' is not supported"),
+            )),
+        }
+    }
+
+    async fn serve<O: Serve>(&self, body: &[u8]) -> Result<String, ApiError> {
+        let request: O = serde_json::from_slice(body).map_err(|error| {
+            ApiError::new(code::SERIALIZATION, format!("{:.300}", error.to_string()))
+        })?;
+        serde_json::to_string(&request.serve(self).await?)
+            .map_err(|error| ApiError::new(code::INTERNAL_FAILURE, error.to_string()))
+    }
+}
+
+async fn call(State(api): State<Arc<Api>>, request: Request) -> Response {
+    let (status, body) = match api.answer(request).await {
+        Ok(body) => (StatusCode::OK, body),
+        Err(error) => (
+            StatusCode::from_u16(error.status()).unwrap_or(StatusCode::BAD_REQUEST),
+            error.to_body(),
+        ),
+    };
+    (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], body).into_response()
+}
+
+/// Healthy when a read passes through the engine and the store.
+async fn health(State(api): State<Arc<Api>>) -> Response {
+    let (code, status) = match api.engine.call(|service| service.list_activities("", 1)).await {
+        Ok(_) => (StatusCode::OK, "Healthy"),
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "Unhealthy"),
+    };
+    (code, Json(json!({ "status": status, "entries": { "database": { "status": status } } })))
+        .into_response()
+}

@@ -1,0 +1,33 @@
+//! ARNs. An orchestrator is one region and one account, so those parts are ignored when read.
+
+use protocol::{ApiError, code};
+
+const PREFIX: &str = "arn:aws:states:local:000000000000";
+
+pub(crate) fn activity(name: &str) -> String {
+    format!("{PREFIX}:activity:{name}")
+}
+
+pub(crate) fn machine(name: &str) -> String {
+    format!("{PREFIX}:stateMachine:{name}")
+}
+
+pub(crate) fn execution(machine: &str, name: &str) -> String {
+    format!("{PREFIX}:execution:{machine}:{name}")
+}
+
+/// The `N` names that end an ARN of the given kind.
+pub(crate) fn names<const N: usize>(arn: &str, kind: &str) -> Result<[String; N], ApiError> {
+    let names = match &arn.splitn(7 + N, ':').collect::<Vec<_>>()[..] {
+        ["arn", _, "states", _, _, found, names @ ..] if *found == kind => {
+            <[&str; N]>::try_from(names).ok()
+        }
+        _ => None,
+    };
+    names
+        .filter(|names| names.iter().all(|name| asl::is_valid_name(name)))
+        .map(|names| names.map(str::to_owned))
+        .ok_or_else(|| {
+            ApiError::new(code::INVALID_ARN, format!("Invalid Arn: '{arn:.256}' names no {kind}"))
+        })
+}

@@ -1,0 +1,103 @@
+//! Long polls that wait for a task.
+
+use std::collections::{HashMap, VecDeque};
+
+use protocol::{ApiError, GetActivityTaskOutput, code};
+use tokio::sync::oneshot;
+
+use super::Engine;
+use crate::{
+    service::{CallError, Service},
+    store,
+    token::Token,
+};
+
+const MAX_POLLERS_PER_ACTIVITY: usize = 10_000;
+
+pub(super) struct Poller {
+    pub(super) worker: Option<String>,
+    pub(super) reply: oneshot::Sender<Result<Handout, ApiError>>,
+    pub(super) engine: Engine,
+}
+
+/// A started task on its way to a poller. If it is dropped on the way, the task is offered again.
+pub(super) struct Handout {
+    task: Option<(Token, GetActivityTaskOutput)>,
+    engine: Engine,
+}
+
+impl Handout {
+    pub(super) fn accept(mut self) -> GetActivityTaskOutput {
+        self.task.take().map(|(_, reply)| reply).unwrap_or_default()
+    }
+}
+
+impl Drop for Handout {
+    fn drop(&mut self) {
+        if let Some((token, _)) = self.task.take() {
+            drop(self.engine.submit(move |service| service.take_back(&token)));
+        }
+    }
+}
+
+/// A poller with the answer that it gets once the transaction is committed.
+pub(super) struct Served(Poller, Result<(Token, GetActivityTaskOutput), ApiError>);
+
+impl Served {
+    pub(super) fn answer(self) {
+        let Self(Poller { reply, engine, .. }, result) = self;
+        drop(reply.send(result.map(|task| Handout { task: Some(task), engine })));
+    }
+}
+
+/// The waiting pollers of each activity, the oldest first.
+#[derive(Default)]
+pub(super) struct Pollers(HashMap<String, VecDeque<Poller>>);
+
+impl Pollers {
+    pub(super) fn add(&mut self, activity: String, poller: Poller) {
+        let queue = self.0.entry(activity).or_default();
+        if queue.len() >= MAX_POLLERS_PER_ACTIVITY {
+            queue.retain(|poller| !poller.reply.is_closed());
+        }
+        if queue.len() < MAX_POLLERS_PER_ACTIVITY {
+            queue.push_back(poller);
+        } else {
+            let message =
+                format!("An activity may have {MAX_POLLERS_PER_ACTIVITY} open polls at most");
+            Served(poller, Err(ApiError::new(code::ACTIVITY_WORKER_LIMIT_EXCEEDED, message)))
+                .answer();
+        }
+    }
+
+    /// Pairs tasks with pollers for the stirred activities. On an error the pollers that were taken
+    /// from their queue are dropped, which tells them to poll again.
+    pub(super) fn serve(&mut self, service: &mut Service<'_>) -> store::Result<Vec<Served>> {
+        let mut served = Vec::new();
+        for activity in std::mem::take(service.stirred) {
+            let Some(mut queue) = self.0.remove(&activity) else { continue };
+            match service.require_activity(&activity) {
+                Ok(()) => {}
+                Err(CallError::Store(error)) => return Err(error),
+                Err(CallError::Refused(refusal)) => {
+                    served.extend(
+                        queue.into_iter().map(|poller| Served(poller, Err(refusal.clone()))),
+                    );
+                    continue;
+                }
+            }
+            while let Some(poller) = queue.pop_front() {
+                if poller.reply.is_closed() {
+                    continue;
+                }
+                let Some(task) = service.hand_out(&activity, poller.worker.clone())? else {
+                    queue.push_front(poller);
+                    self.0.insert(activity, queue);
+                    break;
+                };
+                served.push(Served(poller, Ok(task)));
+            }
+        }
+        Ok(served)
+    }
+}

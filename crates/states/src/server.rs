@@ -1,0 +1,121 @@
+//! Starting and stopping the orchestrator.
+
+use std::{io, net::SocketAddr, path::PathBuf, time::Duration};
+
+use axum::serve::ListenerExt;
+use protocol::KeyPair;
+use secrecy::{ExposeSecret, SecretString};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::{api::Api, engine::EngineThread, store::Sqlite};
+
+const MAX_HISTORY_EVENTS: u64 = 2_000_000;
+/// How long calls in progress may take to end after a shutdown.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
+
+/// What an orchestrator needs.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// Where to serve; port 0 takes any free one.
+    pub listen: SocketAddr,
+    /// The SQLite file. It and its folder are created if they are missing.
+    pub database: PathBuf,
+    /// The public half of the key pair that callers sign with.
+    pub access_key: String,
+    /// The secret half.
+    pub secret_key: SecretString,
+    /// The largest input or output of an execution, a state or a task.
+    pub max_payload_bytes: usize,
+}
+
+/// Why an orchestrator cannot start or go on.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A half of the key pair is empty.
+    #[error("the orchestrator needs an access key and a secret key")]
+    MissingKey,
+    /// The database cannot be opened.
+    #[error("cannot use the database {}: {reason}", path.display())]
+    Database {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// The address cannot be served.
+    #[error("cannot listen on {address}: {reason}")]
+    Listen {
+        /// The address.
+        address: SocketAddr,
+        /// What the system said.
+        reason: io::Error,
+    },
+    /// The thread that writes to the database has ended.
+    #[error("the orchestrator's engine stopped unexpectedly; whatever it acknowledged is stored")]
+    EngineStopped,
+}
+
+/// An orchestrator that holds its database and its port.
+#[derive(Debug)]
+pub struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    store: Sqlite,
+    keys: KeyPair,
+    limits: asl::Limits,
+}
+
+impl Server {
+    /// Opens and migrates the database, and takes the port. Nothing runs before [`Server::run`].
+    pub async fn bind(options: Options) -> Result<Self, Error> {
+        let Options { listen, database, access_key, secret_key, max_payload_bytes } = options;
+        if access_key.is_empty() || secret_key.expose_secret().is_empty() {
+            return Err(Error::MissingKey);
+        }
+        let path = database.clone();
+        let store = tokio::task::spawn_blocking(move || Sqlite::open(&path))
+            .await
+            .unwrap_or_else(|panic| Err(panic.into()))
+            .map_err(|error| Error::Database { path: database, reason: error.to_string() })?;
+        let unusable = |reason| Error::Listen { address: listen, reason };
+        let listener = TcpListener::bind(listen).await.map_err(unusable)?;
+        Ok(Self {
+            address: listener.local_addr().map_err(unusable)?,
+            listener,
+            store,
+            keys: KeyPair { access_key, secret_key },
+            limits: asl::Limits { max_payload_bytes, max_history_events: MAX_HISTORY_EVENTS },
+        })
+    }
+
+    /// The address being served.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Serves until `shutdown`, which ends open long polls at once. The database is free on return.
+    pub async fn run(self, shutdown: CancellationToken) -> Result<(), Error> {
+        let (engine, thread) = EngineThread::spawn(Box::new(self.store), self.limits);
+        let max_payload_bytes = self.limits.max_payload_bytes;
+        let api = Api { engine, keys: self.keys, max_payload_bytes, shutdown: shutdown.clone() };
+        let listener = self.listener.tap_io(|stream| {
+            if let Err(error) = stream.set_nodelay(true) {
+                tracing::debug!(%error, "cannot set TCP_NODELAY");
+            }
+        });
+        let serving = axum::serve(listener, api.router())
+            .with_graceful_shutdown(shutdown.clone().cancelled_owned());
+        let overdue = async {
+            shutdown.cancelled().await;
+            tokio::time::sleep(SHUTDOWN_GRACE).await;
+        };
+        let result = tokio::select! {
+            served = serving => served.map_err(|reason| Error::Listen { address: self.address, reason }),
+            () = overdue => Ok(()),
+            () = thread.ended() => Err(Error::EngineStopped),
+        };
+        thread.stop().await;
+        result
+    }
+}

@@ -1,0 +1,38 @@
+//! Parsed forms of rows that never change, and so stay true whoever else uses the database.
+
+use std::{cell::RefCell, collections::HashMap, sync::Arc};
+
+use serde_json::Value;
+
+use crate::store::Result;
+
+/// Ids are given out again after a rollback, so the engine then starts with new caches.
+#[derive(Default)]
+pub(crate) struct Caches {
+    pub(super) definitions: Cache<asl::Machine, 1024>,
+    pub(super) inputs: Cache<Value, 16>,
+}
+
+/// Values by row id. A full cache is emptied.
+pub(super) struct Cache<T, const CAPACITY: usize>(RefCell<HashMap<i64, Arc<T>>>);
+
+impl<T, const CAPACITY: usize> Default for Cache<T, CAPACITY> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<T, const CAPACITY: usize> Cache<T, CAPACITY> {
+    pub(super) fn get(&self, id: i64, load: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let mut entries = self.0.borrow_mut();
+        if let Some(value) = entries.get(&id) {
+            return Ok(Arc::clone(value));
+        }
+        if entries.len() >= CAPACITY {
+            entries.clear();
+        }
+        let value = Arc::new(load()?);
+        entries.insert(id, Arc::clone(&value));
+        Ok(value)
+    }
+}

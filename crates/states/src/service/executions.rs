@@ -1,0 +1,126 @@
+//! Starting, reading and stopping executions.
+
+use asl::{Event, Failure};
+use protocol::{
+    DescribeExecutionOutput, ExecutionStatus, GetExecutionHistoryOutput, HistoryEvent,
+    StartExecutionOutput, StopExecutionOutput, code,
+};
+
+use super::{CallResult, Service, epoch_time, refuse};
+use crate::{
+    arn,
+    store::{ExecutionId, HistoryPage, NewExecution},
+};
+
+impl Service<'_> {
+    pub(crate) fn start_execution(
+        &mut self,
+        machine: &str,
+        name: &str,
+        input: &str,
+    ) -> CallResult<StartExecutionOutput> {
+        let machine = self.require_machine(machine)?;
+        let execution_arn = arn::execution(&machine.name, name);
+        let started_at = match self.store.find_execution(&machine.name, name)? {
+            Some(id)
+                if self.store.ending(id)?.is_none() && self.store.execution_input(id)? == input =>
+            {
+                self.store.execution(id)?.started_at
+            }
+            Some(_) => {
+                return Err(refuse(
+                    code::EXECUTION_ALREADY_EXISTS,
+                    format!("Execution Already Exists: '{execution_arn}'"),
+                ));
+            }
+            None => {
+                let unique_id = &uuid::Uuid::new_v4().to_string();
+                let new = NewExecution {
+                    machine: &machine,
+                    name,
+                    unique_id,
+                    started_at: self.now,
+                    input,
+                };
+                let id = self.store.add_execution(&new)?;
+                self.advance(id, Event::Start(input.to_owned()))?;
+                self.now
+            }
+        };
+        Ok(StartExecutionOutput { execution_arn, start_date: epoch_time(started_at) })
+    }
+
+    pub(crate) fn describe_execution(
+        &self,
+        machine: &str,
+        name: &str,
+    ) -> CallResult<DescribeExecutionOutput> {
+        let id = self.require_execution(machine, name)?;
+        let running = DescribeExecutionOutput {
+            execution_arn: arn::execution(machine, name),
+            state_machine_arn: arn::machine(machine),
+            name: name.to_owned(),
+            status: ExecutionStatus::Running,
+            start_date: epoch_time(self.store.execution(id)?.started_at),
+            stop_date: None,
+            input: Some(self.store.execution_input(id)?),
+            output: None,
+            error: None,
+            cause: None,
+        };
+        let Some(ending) = self.store.ending(id)? else { return Ok(running) };
+        Ok(DescribeExecutionOutput {
+            status: ending.status,
+            stop_date: Some(epoch_time(ending.stopped_at)),
+            output: ending.output,
+            error: ending.error,
+            cause: ending.cause,
+            ..running
+        })
+    }
+
+    pub(crate) fn stop_execution(
+        &mut self,
+        machine: &str,
+        name: &str,
+        reason: &Failure,
+    ) -> CallResult<StopExecutionOutput> {
+        let id = self.require_execution(machine, name)?;
+        if let Some(ending) = self.store.ending(id)? {
+            return Ok(StopExecutionOutput { stop_date: epoch_time(ending.stopped_at) });
+        }
+        self.advance(id, Event::Stop(reason.clone()))?;
+        Ok(StopExecutionOutput { stop_date: epoch_time(self.now) })
+    }
+
+    /// The page's token is the id of the event that follows it.
+    pub(crate) fn history(
+        &self,
+        machine: &str,
+        name: &str,
+        page: HistoryPage,
+    ) -> CallResult<GetExecutionHistoryOutput> {
+        let id = self.require_execution(machine, name)?;
+        let ids = 1..=self.store.execution(id)?.history_length;
+        let rows = self.store.history(id, page)?;
+        let next = rows.last().map(|last| if page.backwards { last.id - 1 } else { last.id + 1 });
+        let events = rows.into_iter().map(|row| HistoryEvent {
+            id: row.id,
+            previous_event_id: row.previous_id,
+            timestamp: epoch_time(row.time),
+            kind: row.kind,
+            details: row.details,
+        });
+        let next_token = next.filter(|next| ids.contains(next)).map(|next| next.to_string());
+        Ok(GetExecutionHistoryOutput { events: events.collect(), next_token })
+    }
+
+    fn require_execution(&self, machine: &str, name: &str) -> CallResult<ExecutionId> {
+        self.store.find_execution(machine, name)?.ok_or_else(|| {
+            refuse(
+                code::EXECUTION_DOES_NOT_EXIST,
+                format!("Execution Does Not Exist: '{}'", arn::execution(machine, name)),
+            )
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! What each call means, in terms of a store's transaction.
+//!
+//! A call shares its transaction with others, so it decides on any refusal before its first write.
+//! It may run again after a rollback, so it changes nothing outside the transaction.
+
+mod activities;
+mod cache;
+mod executions;
+mod machines;
+mod steps;
+mod tasks;
+
+use std::collections::HashSet;
+
+use asl::Millis;
+pub(crate) use cache::Caches;
+use jiff::Timestamp;
+use protocol::{ApiError, EpochTime};
+
+use crate::store::{StoreError, Transaction};
+
+/// The calls of one transaction, which all happen at the same time.
+pub(crate) struct Service<'a> {
+    pub(crate) store: &'a dyn Transaction,
+    pub(crate) caches: &'a Caches,
+    pub(crate) limits: asl::Limits,
+    pub(crate) now: Millis,
+    /// The activities for which a task and a poller may now meet.
+    pub(crate) stirred: &'a mut HashSet<String>,
+}
+
+#[derive(Debug)]
+pub(crate) enum CallError {
+    /// The caller is wrong, and nothing was written.
+    Refused(ApiError),
+    /// The transaction is void.
+    Store(StoreError),
+}
+
+impl From<StoreError> for CallError {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error)
+    }
+}
+
+pub(crate) type CallResult<T> = Result<T, CallError>;
+
+fn refuse(code: &str, message: impl Into<String>) -> CallError {
+    CallError::Refused(ApiError::new(code, message))
+}
+
+fn epoch_time(time: Millis) -> EpochTime {
+    EpochTime(Timestamp::from_millisecond(time).unwrap_or(Timestamp::UNIX_EPOCH))
+}

@@ -1,0 +1,106 @@
+//! Running the interpreter and storing what it decides.
+
+use std::sync::Arc;
+
+use asl::{Effect, Event, Failure, Millis, Outcome, Step};
+use protocol::ExecutionStatus;
+use serde_json::Value;
+
+use super::Service;
+use crate::{
+    arn,
+    store::{Ending, ExecutionId, Result, Write},
+};
+
+/// More would delay the calls that share the batch. The rest fire in the next one.
+const MAX_TIMERS_PER_BATCH: usize = 32;
+
+impl Service<'_> {
+    /// Applies an event to an execution that is running.
+    pub(super) fn advance(&mut self, id: ExecutionId, event: Event) -> Result<()> {
+        let row = self.store.execution(id)?;
+        let parse = || Ok(asl::Machine::parse(&self.store.definition(row.definition)?)?);
+        let machine = self.caches.definitions.get(row.definition, parse)?;
+        let execution = asl::Execution {
+            arn: arn::execution(&row.machine, &row.name),
+            machine_arn: arn::machine(&row.machine),
+            unique_id: row.unique_id,
+            name: row.name,
+            role_arn: row.role_arn,
+            machine_name: row.machine,
+            started_at: row.started_at,
+            history_length: row.history_length,
+        };
+        let saved = SavedExecution { service: self, id };
+        let step = asl::step(&machine, &execution, &saved, self.limits, event, self.now)?;
+        self.save(id, step)
+    }
+
+    fn save(&mut self, execution: ExecutionId, step: Step) -> Result<()> {
+        for (key, value) in &step.changes {
+            self.store.write(match value {
+                Some(value) => Write::PutFrame { execution, key, value },
+                None => Write::DeleteFrame { execution, key },
+            })?;
+        }
+        for event in &step.history {
+            self.store.write(Write::AddEvent(execution, event))?;
+        }
+        if let Some(outcome) = step.outcome {
+            return self.store.write(Write::EndExecution(execution, &ending(outcome, self.now)));
+        }
+        for effect in &step.effects {
+            self.store.write(match effect {
+                Effect::OpenTask(task) => {
+                    self.stirred.insert(task.activity.clone());
+                    Write::AddTask(execution, task)
+                }
+                Effect::CloseTask(thread) => Write::DeleteTask(execution, thread),
+                Effect::SetTimer { name, due } => Write::PutTimer { execution, name, due: *due },
+                Effect::ClearTimer(name) => Write::DeleteTimer { execution, name },
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Fires timers, the oldest first. One that is set for this very moment waits for another batch.
+    pub(crate) fn fire_timers(&mut self) -> Result<()> {
+        for _ in 0..MAX_TIMERS_PER_BATCH {
+            let Some(timer) = self.store.next_timer()?.filter(|timer| timer.due < self.now) else {
+                break;
+            };
+            self.store
+                .write(Write::DeleteTimer { execution: timer.execution, name: &timer.name })?;
+            self.advance(timer.execution, Event::Timer(timer.name))?;
+        }
+        Ok(())
+    }
+}
+
+fn ending(outcome: Outcome, stopped_at: Millis) -> Ending {
+    let (status, output, failure) = match outcome {
+        Outcome::Succeeded(output) => {
+            (ExecutionStatus::Succeeded, Some(output), Failure::default())
+        }
+        Outcome::Failed(failure) => (ExecutionStatus::Failed, None, failure),
+        Outcome::TimedOut(failure) => (ExecutionStatus::TimedOut, None, failure),
+        Outcome::Aborted(failure) => (ExecutionStatus::Aborted, None, failure),
+    };
+    Ending { status, stopped_at, output, error: failure.error, cause: failure.cause }
+}
+
+struct SavedExecution<'a, 'b> {
+    service: &'a Service<'b>,
+    id: ExecutionId,
+}
+
+impl asl::Saved for SavedExecution<'_, '_> {
+    fn frame(&self, key: &str) -> Result<Option<String>> {
+        self.service.store.frame(self.id, key)
+    }
+
+    fn input(&self) -> Result<Arc<Value>> {
+        let Service { store, caches, .. } = self.service;
+        caches.inputs.get(self.id, || Ok(serde_json::from_str(&store.execution_input(self.id)?)?))
+    }
+}

@@ -1,0 +1,61 @@
+use protocol::*;
+use serde_json::json;
+use states::Server;
+
+use crate::orchestrator::{Orchestrator, one_task, options, success};
+
+#[tokio::test]
+async fn held_and_waiting_tasks_survive_a_crash() {
+    let states = Orchestrator::new().await;
+    let map = json!({ "Type": "Map", "ItemProcessor": one_task(json!({})), "End": true });
+    let execution =
+        states.start(&json!({ "StartAt": "Each", "States": { "Each": map } }), "[1, 2, 3]").await;
+    states.call(success(&states.take().await, "10")).await;
+    let held = states.take().await;
+
+    let states = states.crash().await;
+    let waiting = states.take().await;
+    assert_eq!(waiting.input.as_deref(), Some("3"));
+    states.call(success(&waiting, "30")).await;
+    states.call(success(&held, "20")).await;
+
+    let states = states.crash().await;
+    assert_eq!(states.ended(&execution).await.output.unwrap(), "[10,20,30]");
+}
+
+#[tokio::test]
+async fn timers_and_notes_survive_a_crash() {
+    let states = Orchestrator::new().await;
+    let definition = one_task(
+        json!({ "HeartbeatSeconds": 3, "Retry": [{ "ErrorEquals": ["States.Timeout"] }] }),
+    );
+    states.start(&definition, "{}").await;
+    let first = states.take().await;
+    let transload = Some(HeartbeatExtension { note: Some("about to commit".into()) });
+    states.call(SendTaskHeartbeat { task_token: first.task_token.unwrap(), transload }).await;
+
+    let states = states.crash().await;
+    let (first, second) = (first.transload.unwrap(), states.take().await.transload.unwrap());
+    assert_eq!((first.note, second.note.as_deref()), (None, Some("about to commit")));
+    assert_eq!(first.task_key, second.task_key);
+
+    states.start(&definition, "{}").await;
+    let unrelated = states.take().await.transload.unwrap();
+    assert_ne!(unrelated.task_key, first.task_key);
+    assert_eq!(unrelated.note, None);
+}
+
+#[tokio::test]
+async fn a_database_in_use_or_from_a_newer_version_is_refused() {
+    let states = Orchestrator::new().await;
+    let options = options(states.folder.path());
+    let refusal = async || Server::bind(options.clone()).await.unwrap_err().to_string();
+    assert!(refusal().await.contains("another orchestrator is using it"));
+    states.shutdown.cancel();
+    states.running.await.unwrap().unwrap();
+    rusqlite::Connection::open(&options.database)
+        .unwrap()
+        .pragma_update(None, "user_version", 999)
+        .unwrap();
+    assert!(refusal().await.contains("version 999"));
+}

@@ -1,0 +1,128 @@
+//! A real orchestrator on a loopback port, and shorthands for calling it.
+
+use std::{fs, path::Path, time::Duration};
+
+use protocol::*;
+use serde_json::{Value, json};
+use states::{Options, Server};
+use tempfile::TempDir;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) const WORK: &str = "arn:aws:states:local:000000000000:activity:Work";
+
+pub(crate) struct Orchestrator {
+    pub(crate) client: Client,
+    pub(crate) access: ClientOptions,
+    pub(crate) folder: TempDir,
+    pub(crate) shutdown: CancellationToken,
+    pub(crate) running: JoinHandle<Result<(), states::Error>>,
+}
+
+pub(crate) fn options(folder: &Path) -> Options {
+    Options {
+        listen: ([127, 0, 0, 1], 0).into(),
+        database: folder.join("states.db"),
+        access_key: "key".into(),
+        secret_key: "secret".into(),
+        max_payload_bytes: 10_000,
+    }
+}
+
+/// A machine of one Task for the activity `Work`, with further fields.
+pub(crate) fn one_task(mut fields: Value) -> Value {
+    fields["Type"] = "Task".into();
+    fields["Resource"] = "Work".into();
+    fields["End"] = true.into();
+    json!({ "StartAt": "Load", "States": { "Load": fields } })
+}
+
+pub(crate) fn success(task: &GetActivityTaskOutput, output: &str) -> SendTaskSuccess {
+    SendTaskSuccess { task_token: task.task_token.clone().unwrap(), output: output.into() }
+}
+
+pub(crate) fn poll() -> GetActivityTask {
+    GetActivityTask { activity_arn: WORK.into(), worker_name: Some("tester".into()) }
+}
+
+impl Orchestrator {
+    pub(crate) async fn new() -> Self {
+        Self::open(TempDir::new().unwrap()).await
+    }
+
+    async fn open(folder: TempDir) -> Self {
+        let server = Server::bind(options(folder.path())).await.unwrap();
+        let access = ClientOptions {
+            endpoint: format!("http://{}", server.address()),
+            region: "any-region".into(),
+            access_key: "key".into(),
+            secret_key: "secret".into(),
+            accept_invalid_certificates: false,
+        };
+        let shutdown = CancellationToken::new();
+        let running = tokio::spawn(server.run(shutdown.clone()));
+        Self { client: Client::new(access.clone()).unwrap(), access, folder, shutdown, running }
+    }
+
+    /// Starts again from the files as they are while this one runs, which is what a kill leaves.
+    pub(crate) async fn crash(self) -> Self {
+        let folder = TempDir::new().unwrap();
+        for file in ["states.db", "states.db-wal"] {
+            fs::copy(self.folder.path().join(file), folder.path().join(file)).unwrap();
+        }
+        self.shutdown.cancel();
+        self.running.await.unwrap().unwrap();
+        Self::open(folder).await
+    }
+
+    pub(crate) async fn call<O: Operation>(&self, request: O) -> O::Output {
+        self.client.call(&request).await.unwrap()
+    }
+
+    /// The code with which a call is refused.
+    pub(crate) async fn refusal<O: Operation>(&self, request: O) -> String {
+        match self.client.call(&request).await.map(drop) {
+            Err(ClientError::Api(error) | ClientError::TaskGone(error)) => error.code,
+            other => panic!("{} was not refused: {other:?}", O::NAME),
+        }
+    }
+
+    pub(crate) async fn create(&self, definition: &Value) -> String {
+        let request = CreateStateMachine {
+            name: "machine".into(),
+            definition: definition.to_string(),
+            ..Default::default()
+        };
+        self.call(request).await.state_machine_arn
+    }
+
+    pub(crate) async fn start(&self, definition: &Value, input: &str) -> String {
+        let state_machine_arn = self.create(definition).await;
+        self.call(StartExecution { state_machine_arn, name: None, input: Some(input.into()) })
+            .await
+            .execution_arn
+    }
+
+    pub(crate) async fn register(&self) {
+        self.call(CreateActivity { name: "Work".into() }).await;
+    }
+
+    pub(crate) async fn take(&self) -> GetActivityTaskOutput {
+        self.register().await;
+        self.call(poll()).await
+    }
+
+    pub(crate) async fn ended(&self, execution: &str) -> DescribeExecutionOutput {
+        let wait = async {
+            loop {
+                let described =
+                    self.call(DescribeExecution { execution_arn: execution.into() }).await;
+                if described.status != ExecutionStatus::Running {
+                    return described;
+                }
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        tokio::time::timeout(Duration::from_secs(60), wait).await.unwrap()
+    }
+}

@@ -101,16 +101,14 @@ impl Path {
 
 /// The one value that definite segments name, or else the array of all matches.
 pub(super) fn select(segments: &[Segment], document: &Value) -> Option<Value> {
-    let definite = segments.iter().take_while(|segment| segment.is_definite()).count();
-    let (head, tail) = segments.split_at(definite);
-    let start = head.iter().try_fold(document, |value, segment| segment.children(value).pop())?;
-    if tail.is_empty() {
-        return Some(start.clone());
-    }
-    let matches = tail.iter().fold(vec![start], |values, segment| {
+    let mut matches = segments.iter().fold(vec![document], |values, segment| {
         values.into_iter().flat_map(|value| segment.children(value)).collect()
     });
-    Some(matches.into_iter().cloned().collect())
+    if segments.iter().all(Segment::is_definite) {
+        matches.pop().cloned()
+    } else {
+        Some(matches.into_iter().cloned().collect())
+    }
 }
 
 fn position(index: i64, length: usize) -> Option<usize> {
@@ -141,7 +139,9 @@ impl Segment {
             let mut name = String::new();
             loop {
                 match characters.next()? {
-                    '\\' => name.push(characters.next()?),
+                    '\\' if characters.as_str().starts_with([quote, '\\']) => {
+                        name.extend(characters.next())
+                    }
                     character if character == quote => break,
                     character => name.push(character),
                 }

@@ -21,13 +21,14 @@ impl Graphs {
         if let Some(members) =
             fields.require("States").typed("States", "an object", Value::as_object)
         {
-            for (name, body) in members {
-                let state = fields.nested(&format!("States/{name}"), body, |fields| {
+            let parse = |(name, body): (&String, _)| {
+                fields.nested(&format!("States/{name}"), body, |fields| {
                     self.parse_state(name, fields)
-                });
-                self.states.extend(state.map(|state| (name.clone(), state)));
-            }
-            self.check_transitions(fields, start_at, members);
+                })
+            };
+            let states: Vec<_> = members.iter().filter_map(parse).collect();
+            check_transitions(fields, start_at, members, &states);
+            self.states.extend(states.into_iter().map(|state| (state.name.clone(), state)));
         }
         start_at.unwrap_or_default().to_owned()
     }
@@ -46,44 +47,44 @@ impl Graphs {
         let next = if kind.is_terminal() { None } else { parse_next(fields) };
         Some(State { name: name.to_owned(), number, next, flow, recovery, kind })
     }
+}
 
-    fn check_transitions(
-        &self,
-        fields: &Fields<'_>,
-        start_at: Option<&str>,
-        members: &Map<String, Value>,
-    ) {
-        let exists = |place: &str, target: &str| {
-            let exists = members.contains_key(target);
-            if !exists {
-                fields.fault(place, format!("there is no state '{target}' at this level"));
-            }
-            exists
-        };
-        let states: Vec<_> = members.keys().filter_map(|name| self.states.get(name)).collect();
-        let mut is_whole = start_at.is_some_and(|start_at| exists("StartAt", start_at));
-        for state in &states {
-            for (place, target) in state.transitions() {
-                is_whole &= exists(&format!("States/{}/{place}", state.name), target);
-            }
+fn check_transitions(
+    fields: &Fields<'_>,
+    start_at: Option<&str>,
+    members: &Map<String, Value>,
+    states: &[State],
+) {
+    let exists = |place: &str, target: &str| {
+        let exists = members.contains_key(target);
+        if !exists {
+            fields.fault(place, format!("there is no state '{target}' at this level"));
         }
-        // In a broken graph, the checks below would only repeat what has been reported.
-        if !is_whole || states.len() < members.len() {
-            return;
+        exists
+    };
+    let mut is_whole = start_at.is_some_and(|start_at| exists("StartAt", start_at));
+    for state in states {
+        for (place, target) in state.transitions() {
+            is_whole &= exists(&format!("States/{}/{place}", state.name), target);
         }
-        let mut reached = HashSet::new();
-        let mut frontier = Vec::from_iter(start_at);
-        while let Some(name) = frontier.pop() {
-            if reached.insert(name) {
-                frontier.extend(self.states[name].transitions().map(|(_, target)| target));
-            }
+    }
+    // In a broken graph, the checks below would only repeat what has been reported.
+    if !is_whole || states.len() < members.len() {
+        return;
+    }
+    let by_name: HashMap<_, _> = states.iter().map(|state| (state.name.as_str(), state)).collect();
+    let mut reached = HashSet::new();
+    let mut frontier = Vec::from_iter(start_at);
+    while let Some(name) = frontier.pop() {
+        if reached.insert(name) {
+            frontier.extend(by_name[name].transitions().map(|(_, target)| target));
         }
-        for state in states.iter().filter(|state| !reached.contains(state.name.as_str())) {
-            fields.fault(&format!("States/{}", state.name), "no transition leads to this state");
-        }
-        if states.iter().all(|state| state.next.is_some()) {
-            fields.fault("States", "no state ends the run");
-        }
+    }
+    for state in states.iter().filter(|state| !reached.contains(state.name.as_str())) {
+        fields.fault(&format!("States/{}", state.name), "no transition leads to this state");
+    }
+    if states.iter().all(|state| state.next.is_some()) {
+        fields.fault("States", "no state ends the run");
     }
 }
 

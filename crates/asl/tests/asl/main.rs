@@ -1,0 +1,8 @@
+//! The language, through its public interface.
+#![expect(clippy::unwrap_used, reason = "helpers of tests may panic")]
+
+mod data;
+mod definitions;
+mod recorded;
+mod simulation;
+mod tasks_and_maps;

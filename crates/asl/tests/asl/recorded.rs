@@ -1,0 +1,55 @@
+//! Executions recorded on AWS, from `asl/cases.jsonl` in the folder that `TRANSLOAD_TEST_DATA` names.
+
+use std::path::Path;
+
+use asl::Machine;
+use serde_json::{Value, json};
+
+use crate::simulation::Simulation;
+
+#[test]
+fn machines_do_what_aws_did_or_are_refused_as_unsupported() {
+    let Some(folder) = std::env::var_os("TRANSLOAD_TEST_DATA") else {
+        eprintln!("skipped: TRANSLOAD_TEST_DATA is not set");
+        return;
+    };
+    let (mut compared, mut differences) = (0, Vec::new());
+    for line in std::fs::read_to_string(Path::new(&folder).join("asl/cases.jsonl")).unwrap().lines()
+    {
+        let case: Value = serde_json::from_str(line).unwrap();
+        let difference =
+            match (Machine::parse(&case["definition"].to_string()), case.get("invalid")) {
+                (Err(_), Some(_)) => None,
+                (Ok(_), Some(_)) => Some("accepted".to_owned()),
+                (Err(faults), None) if faults.to_string().contains("not supported") => continue,
+                (Err(faults), None) => Some(faults.to_string()),
+                (Ok(_), None) => compare(&case),
+            };
+        compared += 1;
+        differences
+            .extend(difference.map(|difference| format!("{}: {difference:.600}", case["name"])));
+    }
+    eprintln!("{compared} cases compared");
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+    assert!(compared >= 70, "only {compared} cases were compared");
+}
+
+fn compare(case: &Value) -> Option<String> {
+    let mut simulation = Simulation::start(&case["definition"], case["input"].as_str().unwrap());
+    let result = simulation.finish();
+    let expected = match case["status"].as_str() {
+        Some("SUCCEEDED") => Ok(case["output"].clone()),
+        _ => Err(case["error"].as_str().map(str::to_owned)),
+    };
+    let mut kinds: Vec<_> = simulation.history.iter().map(|event| event.kind.as_str()).collect();
+    let mut recorded: Vec<_> =
+        case["event_types"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
+    if case["tags"].as_array().is_some_and(|tags| tags.contains(&json!("concurrent"))) {
+        kinds.sort_unstable();
+        recorded.sort_unstable();
+    }
+    if result != expected {
+        return Some(format!("{result:?} instead of {expected:?}"));
+    }
+    (kinds != recorded).then(|| format!("{kinds:?} instead of {recorded:?}"))
+}

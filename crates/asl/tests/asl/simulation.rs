@@ -1,0 +1,123 @@
+//! An orchestrator in memory, with a clock that jumps from timer to timer.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use asl::{
+    Effect, Event, Execution, HistoryEvent, Limits, Machine, Millis, Outcome, ReadError, Saved,
+    Task, TaskEvent,
+};
+use serde_json::{Value, json};
+
+pub(crate) struct Simulation {
+    machine: Machine,
+    input: Arc<Value>,
+    frames: BTreeMap<String, String>,
+    pub(crate) timers: BTreeMap<String, Millis>,
+    pub(crate) tasks: Vec<Task>,
+    pub(crate) history: Vec<HistoryEvent>,
+    pub(crate) outcome: Option<Outcome>,
+    pub(crate) now: Millis,
+    pub(crate) bytes_written: usize,
+}
+
+impl Saved for Simulation {
+    fn frame(&self, key: &str) -> Result<Option<String>, ReadError> {
+        Ok(self.frames.get(key).cloned())
+    }
+
+    fn input(&self) -> Result<Arc<Value>, ReadError> {
+        Ok(Arc::clone(&self.input))
+    }
+}
+
+/// A graph of one state, which ends it.
+pub(crate) fn only(name: &str, mut state: Value) -> Value {
+    state["End"] = true.into();
+    json!({ "StartAt": name, "States": { name: state } })
+}
+
+impl Simulation {
+    pub(crate) fn start(definition: &Value, input: &str) -> Self {
+        let mut simulation = Self {
+            machine: Machine::parse(&definition.to_string()).unwrap(),
+            input: Arc::new(serde_json::from_str(input).unwrap()),
+            frames: BTreeMap::new(),
+            timers: BTreeMap::new(),
+            tasks: Vec::new(),
+            history: Vec::new(),
+            outcome: None,
+            now: 0,
+            bytes_written: 0,
+        };
+        simulation.apply(Event::Start(input.to_owned()));
+        simulation
+    }
+
+    fn apply(&mut self, event: Event) {
+        let execution = Execution {
+            unique_id: "unique".into(),
+            arn: "execution-arn".into(),
+            name: "execution".into(),
+            role_arn: "role".into(),
+            machine_arn: "machine-arn".into(),
+            machine_name: "machine".into(),
+            started_at: 0,
+            history_length: self.history.len() as u64,
+        };
+        let limits = Limits { max_payload_bytes: 262_144, max_history_events: 50_000 };
+        let step = asl::step(&self.machine, &execution, self, limits, event, self.now).unwrap();
+        for (key, value) in step.changes {
+            self.bytes_written += value.as_ref().map_or(0, String::len);
+            match value {
+                Some(value) => self.frames.insert(key, value),
+                None => self.frames.remove(&key),
+            };
+        }
+        for effect in step.effects {
+            match effect {
+                Effect::OpenTask(task) => self.tasks.push(task),
+                Effect::CloseTask(thread) => self.tasks.retain(|task| task.thread != thread),
+                Effect::SetTimer { name, due } => drop(self.timers.insert(name, due)),
+                Effect::ClearTimer(name) => drop(self.timers.remove(&name)),
+            }
+        }
+        self.history.extend(step.history);
+        self.outcome = step.outcome;
+    }
+
+    pub(crate) fn tell(&mut self, task: usize, event: TaskEvent) {
+        self.apply(Event::Task(self.tasks[task].thread.clone(), event));
+    }
+
+    /// Ends a task with its own input as the result.
+    pub(crate) fn echo(&mut self, task: usize) {
+        self.tell(task, TaskEvent::Succeeded { output: self.tasks[task].input.clone() });
+    }
+
+    pub(crate) fn fire_next_timer(&mut self) {
+        let (due, name) = self.timers.iter().map(|(name, due)| (*due, name.clone())).min().unwrap();
+        self.timers.remove(&name);
+        self.now = due;
+        self.apply(Event::Timer(name));
+    }
+
+    /// Runs to the end, echoing every task. Gives the output, or else the error's name.
+    pub(crate) fn finish(&mut self) -> Result<Value, Option<String>> {
+        loop {
+            match &self.outcome {
+                None if self.tasks.is_empty() => self.fire_next_timer(),
+                None => self.echo(0),
+                Some(Outcome::Succeeded(output)) => {
+                    return Ok(serde_json::from_str(output).unwrap());
+                }
+                Some(
+                    Outcome::Failed(failure)
+                    | Outcome::TimedOut(failure)
+                    | Outcome::Aborted(failure),
+                ) => {
+                    return Err(failure.error.clone());
+                }
+            }
+        }
+    }
+}

@@ -12,6 +12,8 @@ const SPELLINGS: &[(&str, &str)] = &[
     ("timestamptz 'infinity'", "infinity"),
     ("interval '1 year -2 days 03:04:05'", "1 year -2 days +03:04:05"),
     ("true", "true"),
+    ("inet '127.0.0.1'", "127.0.0.1/32"),
+    ("E'a\\tb\\\\N'", "a\tb\\N"),
     ("1.50::numeric(8,3)", "1.500"),
     ("0.1::float8 + 0.2", "0.30000000000000004"),
     ("1234.5::money", "1234.50"),
@@ -42,7 +44,16 @@ fn values_have_one_spelling_whatever_the_servers_settings() {
         }
         let (output, row) = stage(&pair, &values);
         assert_eq!(row, staged.join("|"));
-        assert_eq!((&output["route"], &output["rows"]), (&json!("binary"), &json!(1)));
+        assert_eq!((&output["route"], &output["rows"]), (&json!("text"), &json!(1)));
+
+        // Beside enough typed columns the same values go by binary COPY.
+        let numbers: Vec<_> = (0..values.len()).map(|index| format!("ADD n{index} int")).collect();
+        pair.target.sql(&format!("TRUNCATE t; ALTER TABLE t {}", numbers.join(", ")));
+        let query = format!("SELECT {}{}", values.join(", "), ", 1".repeat(values.len()));
+        let output =
+            pair.load(json!({"Query": {"Query": query}}), json!({"TableName": "t"})).output();
+        assert_eq!(pair.target.sql("TABLE t"), staged.join("|") + &"|1".repeat(values.len()));
+        assert_eq!(output["route"], "binary");
     }
 }
 

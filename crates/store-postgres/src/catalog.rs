@@ -13,6 +13,8 @@ pub(crate) struct Relation {
     pub(crate) oid: Oid,
     /// The name as the catalog spells it, with its schema.
     pub(crate) name: TableName,
+    /// `pg_class.relkind`.
+    pub(crate) kind: char,
     pub(crate) estimated_rows: Option<u64>,
 }
 
@@ -50,6 +52,7 @@ pub(crate) async fn find(
         found.extend(connection.query(RELATIONS, &params).await?.into_iter().map(|row| Relation {
             oid: row.get(0),
             name: TableName { schema: row.get(1), table: row.get(2) },
+            kind: char::from(row.get::<_, i8>(3).cast_unsigned()),
             estimated_rows:
                 Some(row.get::<_, f32>(4)).filter(|rows| *rows > 0.0).map(|rows| rows as u64),
         }));

@@ -18,7 +18,7 @@ use crate::wire::{Reply, Wire};
 
 /// Makes values print and parse the same on every server. The time zone and the order of day and month stay as they
 /// are, because they decide what users' queries, defaults and triggers mean.
-pub(crate) const SPELLING: &str = "SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; \
+const SPELLING: &str = "SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; \
     SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL xmloption = content; \
     SET LOCAL array_nulls = on; SET LOCAL client_encoding = UTF8";
 
@@ -28,8 +28,17 @@ const LIVENESS: &str = "SET LOCAL idle_in_transaction_session_timeout = 0; SET L
     SELECT set_config('client_connection_check_interval', '1s', true) \
     WHERE current_setting('server_version_num')::int >= 140000 AND version() LIKE '%linux%'";
 
+const FACTS: &str = "SELECT current_setting('TimeZone') IN ('UTC', 'Etc/UTC', 'GMT')";
+
+/// What holds in the current transaction.
+#[derive(Clone, Default)]
+pub(crate) struct Facts {
+    pub(crate) in_utc: bool,
+}
+
 pub(crate) struct Connection {
     pub(crate) wire: Wire,
+    pub(crate) facts: Facts,
     client: Client,
     /// Polled only inside `query`, which leaves the socket to `wire` at all other times.
     driver: tokio_postgres::Connection<Socket, Socket>,
@@ -97,14 +106,21 @@ impl Connection {
             false => config.ssl_mode(config::SslMode::Disable),
         };
         let (client, driver) = config.connect_raw(socket.clone(), Negotiated).await?;
-        Ok(Self { wire: Wire::new(socket), client, driver, server: server.clone(), endpoint })
+        Ok(Self {
+            wire: Wire::new(socket),
+            facts: Facts::default(),
+            client,
+            driver,
+            server: server.clone(),
+            endpoint,
+        })
     }
 
     /// Starts a transaction. Every setting is local to it, which is what transaction pooling needs.
     pub(crate) async fn begin(&mut self) -> Result<()> {
         let options = &self.server.options;
         // Each statement must see what was committed while the one before it waited for a lock.
-        let mut sql = format!("BEGIN ISOLATION LEVEL READ COMMITTED; {SPELLING}; {LIVENESS}");
+        let mut sql = format!("BEGIN ISOLATION LEVEL READ COMMITTED");
         for (name, value) in
             [("search_path", &options.search_path), ("TimeZone", &options.timezone)]
         {
@@ -112,7 +128,14 @@ impl Connection {
                 sql += &format!("; SELECT set_config('{name}', {}, true)", literal(value));
             }
         }
-        self.execute(&sql).await.map(drop)
+        self.settle(&sql).await
+    }
+
+    /// Runs statements that leave a transaction open, then applies the settings that loads rely on.
+    pub(crate) async fn settle(&mut self, sql: &str) -> Result<()> {
+        let row = self.execute(&format!("{sql}; {SPELLING}; {LIVENESS}; {FACTS}")).await?.row;
+        self.facts = Facts { in_utc: row == [Some("t".to_owned())] };
+        Ok(())
     }
 
     /// Runs statements of our own.

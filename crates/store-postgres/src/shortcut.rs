@@ -21,6 +21,18 @@ const PORTABLE: &[Type] = &[
 /// The version that gave the largest interval the meaning of infinity.
 const INFINITE_INTERVALS: u32 = 17;
 
+/// How one column passes.
+enum Passage {
+    /// As it is, in either format.
+    Same,
+    /// As it is, but only its text means the same on both servers.
+    SameText,
+    /// Cast by the source to the destination's type.
+    Widened(Type),
+    /// Spelled out for a column that holds text.
+    Spelled,
+}
+
 /// Plans the passage of source columns, by index, into columns of these types.
 pub(crate) fn plan(
     source: &PostgresSource,
@@ -29,25 +41,41 @@ pub(crate) fn plan(
 ) -> Projection {
     let intervals_agree = (source.connection.version() >= INFINITE_INTERVALS)
         == (destination.version() >= INFINITE_INTERVALS);
-    let mut projection =
-        Projection { expressions: Vec::new(), binary: true, prints_instants: false };
-    for (index, to) in columns {
-        let (name, from) = (column(*index), &source.types[*index]);
-        let expression = if to.is_text() || to.shape == Shape::Enum {
-            projection.prints_instants |=
-                !from.is(&Type::TIMESTAMPTZ) && from.holds(&[Type::TIMESTAMPTZ, Type::RECORD]);
-            as_text(&name, from, to)
-        } else if let Some(wider) =
-            to.builtin().filter(|to| from.builtin().is_some_and(|from| widens(from, to)))
-        {
-            format!("{name}::{}", wider.name())
-        } else {
-            projection.binary &=
-                same_binary_form(from, to) && (intervals_agree || !from.holds(&[Type::INTERVAL]));
+    let passage = |from: &DataType, to: &DataType| match (from.builtin(), to.builtin()) {
+        _ if to.is_text() || to.shape == Shape::Enum => Passage::Spelled,
+        (Some(from), Some(to)) if widens(from, to) => Passage::Widened(to.clone()),
+        _ if same_binary_form(from, to) && (intervals_agree || !from.holds(&[Type::INTERVAL])) => {
+            Passage::Same
+        }
+        _ => Passage::SameText,
+    };
+    let columns: Vec<_> = columns
+        .iter()
+        .map(|(index, to)| (*index, &source.types[*index], *to, passage(&source.types[*index], to)))
+        .collect();
+
+    // Binary spares typed columns their printing and parsing, but costs each spelled one a cast on the source.
+    let printed = columns.iter().filter(|(_, from, to, _)| !from.is_text() && to.is_text()).count();
+    let typed = columns.iter().filter(|(_, _, to, _)| !to.is_text()).count();
+    let binary = printed <= typed
+        && !columns.iter().any(|(.., passage)| matches!(passage, Passage::SameText));
+
+    let in_utc = source.connection.facts.in_utc;
+    let mut projection = Projection { expressions: Vec::new(), binary, prints_instants: false };
+    for (index, from, to, passage) in columns {
+        let name = column(index);
+        projection.expressions.push(match passage {
             // The output function of xml drops its declaration, and the cast keeps it.
-            if from.is(&Type::XML) { format!("{name}::text") } else { name }
-        };
-        projection.expressions.push(expression);
+            Passage::SameText if from.is(&Type::XML) => format!("{name}::text"),
+            Passage::Same | Passage::SameText => name,
+            Passage::Widened(wider) => format!("{name}::{}", wider.name()),
+            Passage::Spelled if from.is(&Type::TIMESTAMPTZ) && !in_utc => instant_in_utc(&name),
+            Passage::Spelled => {
+                projection.prints_instants |=
+                    !in_utc && from.holds(&[Type::TIMESTAMPTZ, Type::RECORD]);
+                spelled(&name, from, to, binary)
+            }
+        });
     }
     projection
 }
@@ -80,32 +108,30 @@ fn widens(from: &Type, to: &Type) -> bool {
     )
 }
 
-/// A value as PostgreSQL's cast to text spells it, with instants in UTC and money as a plain number.
-fn as_text(name: &str, from: &DataType, to: &DataType) -> String {
-    match from.builtin() {
-        Some(&Type::TIMESTAMPTZ) => {
-            let in_utc = format!("timezone('UTC', {name})::text");
-            format!(
-                "CASE WHEN {name} >= '0001-01-01 00:00+00' AND isfinite({name}) THEN {in_utc} || '+00' \
-                 ELSE replace({in_utc}, ' BC', '+00 BC') END"
-            )
-        }
-        Some(&Type::MONEY) => format!("{name}::numeric::text"),
-        Some(&Type::BPCHAR) if to.is(&Type::BPCHAR) => name.to_owned(),
-        _ => match to.max_chars() {
-            // The destination drops spaces past the length in silence. One more character makes it refuse the value.
-            Some(max)
-                if can_end_in_spaces(from)
-                    && !to.is(&Type::BPCHAR)
-                    && from.max_chars().is_none_or(|n| n > max) =>
-            {
-                let text = format!("{name}::text");
-                format!(
-                    "CASE WHEN octet_length({text}) > {max} AND length({text}) > {max} THEN {text} || '.' ELSE {text} END"
-                )
-            }
-            _ => format!("{name}::text"),
-        },
+fn instant_in_utc(name: &str) -> String {
+    let in_utc = format!("timezone('UTC', {name})::text");
+    format!(
+        "CASE WHEN {name} >= '0001-01-01 00:00+00' AND isfinite({name}) THEN {in_utc} || '+00' \
+         ELSE replace({in_utc}, ' BC', '+00 BC') END"
+    )
+}
+
+/// A value as PostgreSQL's cast to text spells it, with money as a plain number.
+fn spelled(name: &str, from: &DataType, to: &DataType, binary: bool) -> String {
+    let text = format!("{name}::text");
+    let overflows =
+        |max: &i32| can_end_in_spaces(from) && from.max_chars().is_none_or(|own| own > *max);
+    match (from.builtin(), to.max_chars().filter(overflows)) {
+        (Some(&Type::MONEY), _) => format!("{name}::numeric::text"),
+        (Some(&Type::BPCHAR), _) if to.is(&Type::BPCHAR) => name.to_owned(),
+        // The destination drops spaces past the length in silence. One more character makes it refuse the value.
+        (_, Some(max)) if !to.is(&Type::BPCHAR) => format!(
+            "CASE WHEN octet_length({text}) > {max} AND length({text}) > {max} THEN {text} || '.' ELSE {text} END"
+        ),
+        // Text COPY prints the other types as their cast does.
+        (Some(&Type::BOOL | &Type::BPCHAR | &Type::INET | &Type::XML) | None, _) => text,
+        _ if binary => text,
+        _ => name.to_owned(),
     }
 }
 

@@ -2,7 +2,6 @@
 
 use stores::{Column, ErrorKind, Result, Selection, Source};
 
-use crate::connection::SPELLING;
 use crate::copy::CopyOut;
 use crate::pool::Lease;
 use crate::quote::list;
@@ -30,7 +29,7 @@ pub(crate) struct Projection {
 
 impl Projection {
     pub(crate) fn format(&self) -> &'static str {
-        if self.binary { "(FORMAT binary)" } else { "(FORMAT text)" }
+        if self.binary { "FORMAT binary" } else { "FORMAT text" }
     }
 }
 
@@ -86,7 +85,7 @@ impl PostgresSource {
         } else {
             format!("SELECT {expressions} FROM ({query}) source{names}")
         };
-        let sql = format!("COPY ({select}) TO STDOUT {}", projection.format());
+        let sql = format!("COPY ({select}) TO STDOUT ({})", projection.format());
         Ok(CopyOut::start(&mut self.connection.wire, &sql).await?)
     }
 
@@ -109,7 +108,7 @@ async fn prepare(connection: &mut Lease, statements: &[Statement]) -> Result<()>
     }
     if !statements.is_empty() {
         // They may have committed, or changed how values print.
-        connection.execute(&format!("BEGIN; {SPELLING}")).await?;
+        connection.settle("BEGIN").await?;
     }
     Ok(())
 }

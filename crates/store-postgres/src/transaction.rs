@@ -17,7 +17,7 @@ use crate::source::PostgresSource;
 
 pub(crate) struct PostgresTransaction {
     connection: Lease,
-    tables: HashMap<String, Vec<Attribute>>,
+    tables: HashMap<String, (bool, Vec<Attribute>)>,
 }
 
 impl PostgresTransaction {
@@ -36,7 +36,7 @@ impl Transaction for PostgresTransaction {
             .iter()
             .map(|column| Column { name: column.name.clone(), generated: column.generated });
         let table = Table { columns: columns.collect(), name: relation.name };
-        self.tables.insert(quote::table(&table.name), attributes);
+        self.tables.insert(quote::table(&table.name), (relation.kind == 'r', attributes));
         Ok(table)
     }
 
@@ -47,7 +47,7 @@ impl Transaction for PostgresTransaction {
         progress: &Progress,
     ) -> Result<Loaded> {
         let table = quote::table(&load.table.name);
-        let (Ok(mut source), Some(attributes)) =
+        let (Ok(mut source), Some((plain, attributes))) =
             ((source as Box<dyn Any>).downcast::<PostgresSource>(), self.tables.get(&table))
         else {
             return Err(ErrorKind::Unhandled
@@ -61,7 +61,11 @@ impl Transaction for PostgresTransaction {
         }
         let rows = source.copy(&projection).await.map_err(|error: Error| error.at("source"))?;
         let names = list(load.columns.iter().map(|(_, to)| identifier(&attributes[*to].name)));
-        let sql = format!("COPY {table} ({names}) FROM STDIN {}", projection.format());
+        let sql = format!(
+            "COPY {table} ({names}) FROM STDIN ({}, FREEZE {})",
+            projection.format(),
+            load.replace && *plain
+        );
         let sink = CopyIn::start(&mut self.connection.wire, &sql).await?;
         let rows = shortcut::relay(*source, rows, sink, progress).await?;
         Ok(Loaded { rows, route: if projection.binary { "binary" } else { "text" } })

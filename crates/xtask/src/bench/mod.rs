@@ -26,7 +26,7 @@ pub(crate) struct Options {
     #[arg(long, default_value_t = 3_000_000, value_parser = value_parser!(u64).range(1..))]
     rows: u64,
     /// Runs of each tool
-    #[arg(long, default_value_t = 3, value_parser = value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 5, value_parser = value_parser!(u16).range(1..))]
     runs: u16,
     /// Measure this binary instead of a release build
     #[arg(long, value_name = "PATH")]
@@ -84,6 +84,10 @@ impl Bench {
         let columns: Vec<_> = columns.lines().filter_map(|line| line.split_once('|')).collect();
         let destination = (route.destination)(&columns);
 
+        // The first loads of a new cluster also pay for creating its WAL files.
+        for contender in route.contenders {
+            self.time(contender, &destination).context(contender.name)?;
+        }
         let mut results: Vec<Vec<Usage>> = route.contenders.iter().map(|_| Vec::new()).collect();
         for run in 0..usize::from(runs) {
             for turn in 0..results.len() {

@@ -1,6 +1,7 @@
 //! One logged-in connection.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use secrecy::ExposeSecret;
 use stores::{Error, ErrorKind, Result};
@@ -28,11 +29,15 @@ const LIVENESS: &str = "SET LOCAL idle_in_transaction_session_timeout = 0; SET L
     SELECT set_config('client_connection_check_interval', '1s', true) \
     WHERE current_setting('server_version_num')::int >= 140000 AND version() LIKE '%linux%'";
 
-const FACTS: &str = "SELECT current_setting('TimeZone') IN ('UTC', 'Etc/UTC', 'GMT')";
+const FACTS: &str =
+    "SELECT pg_backend_pid(), current_setting('TimeZone') IN ('UTC', 'Etc/UTC', 'GMT')";
 
 /// What holds in the current transaction.
 #[derive(Clone, Default)]
 pub(crate) struct Facts {
+    /// The server process, which a pooler may change between transactions.
+    #[allow(dead_code)]
+    pub(crate) pid: i32,
     pub(crate) in_utc: bool,
 }
 
@@ -117,10 +122,13 @@ impl Connection {
     }
 
     /// Starts a transaction. Every setting is local to it, which is what transaction pooling needs.
-    pub(crate) async fn begin(&mut self) -> Result<()> {
+    pub(crate) async fn begin(&mut self, lock_timeout: Duration) -> Result<()> {
         let options = &self.server.options;
         // Each statement must see what was committed while the one before it waited for a lock.
-        let mut sql = format!("BEGIN ISOLATION LEVEL READ COMMITTED");
+        let mut sql = format!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = {}",
+            lock_timeout.as_millis().min(i32::MAX as u128)
+        );
         for (name, value) in
             [("search_path", &options.search_path), ("TimeZone", &options.timezone)]
         {
@@ -134,7 +142,10 @@ impl Connection {
     /// Runs statements that leave a transaction open, then applies the settings that loads rely on.
     pub(crate) async fn settle(&mut self, sql: &str) -> Result<()> {
         let row = self.execute(&format!("{sql}; {SPELLING}; {LIVENESS}; {FACTS}")).await?.row;
-        self.facts = Facts { in_utc: row == [Some("t".to_owned())] };
+        let [Some(pid), Some(in_utc)] = row.as_slice() else {
+            return Err(Fault::unexpected("no facts about the session").into());
+        };
+        self.facts = Facts { pid: pid.parse().unwrap_or_default(), in_utc: in_utc == "t" };
         Ok(())
     }
 

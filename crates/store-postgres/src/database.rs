@@ -1,5 +1,7 @@
 //! The store's entry points.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use stores::{Database, Result, Selection, Session, Source, Transaction};
 
@@ -35,11 +37,15 @@ impl Database for Postgres {
 
 #[async_trait]
 impl Session for Lease {
-    async fn select(self: Box<Self>, selection: &Selection) -> Result<Box<dyn Source>> {
-        Ok(Box::new(PostgresSource::open(*self, selection).await?))
+    async fn select(
+        self: Box<Self>,
+        selection: &Selection,
+        lock_timeout: Duration,
+    ) -> Result<Box<dyn Source>> {
+        Ok(Box::new(PostgresSource::open(*self, selection, lock_timeout).await?))
     }
 
-    async fn begin(self: Box<Self>) -> Result<Box<dyn Transaction>> {
-        Ok(Box::new(PostgresTransaction::begin(*self).await?))
+    async fn begin(self: Box<Self>, lock_timeout: Duration) -> Result<Box<dyn Transaction>> {
+        Ok(Box::new(PostgresTransaction::begin(*self, lock_timeout).await?))
     }
 }

@@ -1,5 +1,7 @@
 //! A query or table on its way out of PostgreSQL.
 
+use std::time::Duration;
+
 use stores::{Column, ErrorKind, Result, Selection, Source};
 
 use crate::copy::CopyOut;
@@ -39,8 +41,12 @@ pub(crate) fn column(index: usize) -> String {
 }
 
 impl PostgresSource {
-    pub(crate) async fn open(mut connection: Lease, selection: &Selection) -> Result<Self> {
-        connection.begin().await?;
+    pub(crate) async fn open(
+        mut connection: Lease,
+        selection: &Selection,
+        lock_timeout: Duration,
+    ) -> Result<Self> {
+        connection.begin(lock_timeout).await?;
         let (statement, expected_rows) = match selection {
             Selection::Table(name) => {
                 let relation = catalog::require(&mut connection, name).await?;

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::collections::HashMap;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use stores::{
@@ -21,8 +22,8 @@ pub(crate) struct PostgresTransaction {
 }
 
 impl PostgresTransaction {
-    pub(crate) async fn begin(mut connection: Lease) -> Result<Self> {
-        connection.begin().await?;
+    pub(crate) async fn begin(mut connection: Lease, lock_timeout: Duration) -> Result<Self> {
+        connection.begin(lock_timeout).await?;
         Ok(Self { connection, tables: HashMap::new() })
     }
 }

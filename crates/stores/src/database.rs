@@ -3,12 +3,12 @@
 //! Dropping a session, a source or a transaction at any point cancels its statement on the server, rolls back
 //! and discards the connection. That is how tasks are cancelled.
 
-use std::any::Any;
 use std::fmt;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::{Progress, Result};
+use crate::{Result, Selection, Source, Transaction};
 
 /// A database, behind a pool of connections.
 #[async_trait]
@@ -27,40 +27,19 @@ pub trait Database: Send + Sync {
 }
 
 /// One connection, not yet put to a use.
+///
+/// A wait for a lock fails after `lock_timeout`, unless that is zero, with an error that says who held it.
 #[async_trait]
 pub trait Session: Send {
     /// Learns the columns of a selection. No row is read yet.
-    async fn select(self: Box<Self>, selection: &Selection) -> Result<Box<dyn Source>>;
+    async fn select(
+        self: Box<Self>,
+        selection: &Selection,
+        lock_timeout: Duration,
+    ) -> Result<Box<dyn Source>>;
 
     /// Starts a transaction to write in.
-    async fn begin(self: Box<Self>) -> Result<Box<dyn Transaction>>;
-}
-
-/// Rows waiting to be read, once, from one snapshot.
-pub trait Source: Any + Send {
-    /// The columns, in order.
-    fn columns(&self) -> &[Column];
-
-    /// The store's own estimate of the row count, where it costs nothing.
-    fn expected_rows(&self) -> Option<u64>;
-}
-
-/// Changes that others see all at once, after `commit`, or never.
-#[async_trait]
-pub trait Transaction: Send {
-    /// Finds a table by its exact name, else by the one name that differs only in case.
-    async fn table(&mut self, name: &TableName) -> Result<Table>;
-
-    /// Writes every row of the source. After an error the transaction can only be dropped.
-    async fn load(
-        &mut self,
-        load: &Load,
-        source: Box<dyn Source>,
-        progress: &Progress,
-    ) -> Result<Loaded>;
-
-    /// Makes the changes durable.
-    async fn commit(self: Box<Self>) -> Result<()>;
+    async fn begin(self: Box<Self>, lock_timeout: Duration) -> Result<Box<dyn Transaction>>;
 }
 
 /// A table's name as the user gave it. Drivers always quote it.
@@ -79,15 +58,6 @@ impl fmt::Display for TableName {
             None => f.write_str(&self.table),
         }
     }
-}
-
-/// What to read.
-#[derive(Clone, Debug)]
-pub enum Selection {
-    /// A whole table or view.
-    Table(TableName),
-    /// The rows of a script's last statement.
-    Query(Query),
 }
 
 /// SQL as the user wrote it.
@@ -110,42 +80,4 @@ pub enum Param {
     Number(serde_json::Number),
     /// Text, which the server reads as whatever type its place needs.
     Text(String),
-}
-
-/// A column of a source or a table.
-#[derive(Clone, Debug)]
-pub struct Column {
-    /// The name, in its own case.
-    pub name: String,
-    /// Whether the table computes it, so that it cannot be written.
-    pub generated: bool,
-}
-
-/// A table that exists.
-#[derive(Clone, Debug)]
-pub struct Table {
-    /// The name as the database spells it.
-    pub name: TableName,
-    /// The columns, in order.
-    pub columns: Vec<Column>,
-}
-
-/// How a source's rows go into a table.
-#[derive(Clone, Debug)]
-pub struct Load {
-    /// The destination, from `Transaction::table`.
-    pub table: Table,
-    /// Pairs of a source column and the table column that it fills, by index.
-    pub columns: Vec<(usize, usize)>,
-    /// Whether the table's present rows go.
-    pub replace: bool,
-}
-
-/// What a load did.
-#[derive(Clone, Debug)]
-pub struct Loaded {
-    /// The rows written.
-    pub rows: u64,
-    /// The way that they took.
-    pub route: &'static str,
 }

@@ -6,14 +6,15 @@ mod file;
 pub mod local;
 mod progress;
 mod registry;
+mod source;
 mod token;
+mod transaction;
 
-pub use database::{
-    Column, Database, Load, Loaded, Param, Query, Selection, Session, Source, Table, TableName,
-    Transaction,
-};
+pub use database::{Database, Param, Query, Session, TableName};
 pub use error::{Error, ErrorKind, Result};
 pub use file::{ByteStream, FileStore};
 pub use progress::Progress;
 pub use registry::{Driver, NamedStore, Store, Stores};
+pub use source::{Column, Selection, Source};
 pub use token::FileToken;
+pub use transaction::{Load, Loaded, Table, Transaction};

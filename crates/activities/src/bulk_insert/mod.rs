@@ -2,7 +2,7 @@
 
 mod columns;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -54,6 +54,8 @@ struct Destination {
     /// Replace the table's rows. A load that fails leaves the old ones.
     #[serde(default)]
     truncate_first: bool,
+    /// The seconds to wait for a lock: 600 by default, 0 for no limit.
+    timeout: Option<u64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -75,6 +77,7 @@ struct Output {
 
 async fn run(task: Task, Input { source, destination }: Input) -> Result<Output> {
     let started = Instant::now();
+    let lock_timeout = Duration::from_secs(destination.timeout.unwrap_or(600));
     let name = TableName { schema: given(destination.schema_name), table: destination.table_name };
     task.progress.set_label(name.to_string());
     let (selection, origin) = match (source.query, given(source.table_name)) {
@@ -97,9 +100,9 @@ async fn run(task: Task, Input { source, destination }: Input) -> Result<Output>
 
     let [reading, writing] =
         connect(&task.stores, &source.connection_name, &destination.connection_name).await?;
-    let mut transaction = writing.begin().await.map_err(in_load)?;
+    let mut transaction = writing.begin(lock_timeout).await.map_err(in_load)?;
     let table = transaction.table(&name).await.map_err(in_load)?;
-    let rows = reading.select(&selection).await.map_err(in_source)?;
+    let rows = reading.select(&selection, lock_timeout).await.map_err(in_source)?;
     if let Some(expected) = rows.expected_rows() {
         task.progress.expect_rows(expected);
     }

@@ -12,8 +12,8 @@ pub struct Task {
     pub stores: Arc<Stores>,
     /// The counters that the activity raises.
     pub progress: Arc<Progress>,
-    /// Whoever handed the task out, or `None` when it was called directly.
-    pub supervisor: Option<Arc<dyn Supervisor>>,
+    /// Whoever handed the task out.
+    pub supervisor: Arc<dyn Supervisor>,
     /// The size of the largest output that can be reported.
     pub max_output_bytes: usize,
 }
@@ -21,20 +21,16 @@ pub struct Task {
 /// The one who hands tasks out and can take them back.
 #[async_trait]
 pub trait Supervisor: Send + Sync {
+    /// What all attempts at this task share and no other task has, where the orchestrator gives such a key.
+    fn task_key(&self) -> Option<&str>;
+
     /// The note that an earlier attempt at this task left with `confirm`.
     fn earlier_note(&self) -> Option<&str>;
+
+    /// Succeeds only if the task is still ours. Unlike after `confirm`, it can still be interrupted.
+    async fn check(&self) -> Result<()>;
 
     /// Called just before a commit. Succeeds only if the task is still ours, and saves the note durably for later
     /// attempts where the orchestrator can. The task should not be interrupted after this.
     async fn confirm(&self, note: Option<String>) -> Result<()>;
-}
-
-impl Task {
-    /// Makes sure that the task has not been given to another worker. See [`Supervisor::confirm`].
-    pub(crate) async fn confirm(&self, note: Option<String>) -> Result<()> {
-        match &self.supervisor {
-            Some(supervisor) => supervisor.confirm(note).await,
-            None => Ok(()),
-        }
-    }
 }

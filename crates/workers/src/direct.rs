@@ -20,8 +20,7 @@ pub async fn call(
     shutdown: &Shutdown,
 ) -> Result<Value> {
     let gate = Arc::new(Gate::default());
-    let task =
-        Task { stores, progress, supervisor: Some(gate.clone()), max_output_bytes: usize::MAX };
+    let task = Task { stores, progress, supervisor: gate.clone(), max_output_bytes: usize::MAX };
     let span = info_span!("task", activity = activity.name);
     let running = span.in_scope(|| activity.run(task, input)).instrument(span);
     let interruption = async {
@@ -37,11 +36,32 @@ pub async fn call(
 
 #[async_trait]
 impl Supervisor for Gate {
+    fn task_key(&self) -> Option<&str> {
+        None
+    }
+
     fn earlier_note(&self) -> Option<&str> {
         None
     }
 
+    async fn check(&self) -> Result<()> {
+        self.require_uninterrupted()
+    }
+
     async fn confirm(&self, _note: Option<String>) -> Result<()> {
         self.commit()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_check_leaves_the_task_open_to_interruption() {
+        let gate = Gate::default();
+        gate.check().await.unwrap();
+        assert!(gate.interrupt().await.to_string().contains("nothing was committed"));
+        assert!(gate.check().await.is_err() && gate.confirm(None).await.is_err());
     }
 }

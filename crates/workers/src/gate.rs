@@ -21,9 +21,15 @@ enum First {
 impl Gate {
     /// Allows a commit, unless the task has been interrupted.
     pub(crate) fn commit(&self) -> Result<()> {
-        match self.0.get_or_init(|| First::Commit) {
-            First::Commit => Ok(()),
-            First::Interruption => Err(stopped()),
+        self.0.get_or_init(|| First::Commit);
+        self.require_uninterrupted()
+    }
+
+    /// Fails if the task has been interrupted, and decides nothing.
+    pub(crate) fn require_uninterrupted(&self) -> Result<()> {
+        match self.0.get() {
+            None | Some(First::Commit) => Ok(()),
+            Some(First::Interruption) => Err(stopped()),
         }
     }
 

@@ -45,6 +45,18 @@ impl Lease {
         }
     }
 
+    /// Has the orchestrator say, within a bounded time, that the task is still ours.
+    async fn renew(&self, note: Option<String>) -> Result<()> {
+        let Ok(answer) = timeout(CONFIRM_TIME, self.heartbeat(note)).await else {
+            return Err(ErrorKind::Interrupted.because(format!(
+                "for {} s the orchestrator did not confirm that the task is still this worker's, \
+                 so nothing was committed",
+                CONFIRM_TIME.as_secs()
+            )));
+        };
+        answer.map_err(|refusal| given_up(&refusal))
+    }
+
     /// Repeats one heartbeat until it is accepted or the task is gone.
     async fn heartbeat(&self, note: Option<String>) -> Result<(), ApiError> {
         let note = note.filter(|_| self.extension.is_some());
@@ -71,19 +83,21 @@ impl Lease {
 
 #[async_trait]
 impl Supervisor for Lease {
+    fn task_key(&self) -> Option<&str> {
+        Some(&self.extension.as_ref()?.task_key)
+    }
+
     fn earlier_note(&self) -> Option<&str> {
         self.extension.as_ref()?.note.as_deref()
     }
 
+    async fn check(&self) -> Result<()> {
+        self.renew(None).await?;
+        self.gate.require_uninterrupted()
+    }
+
     async fn confirm(&self, note: Option<String>) -> Result<()> {
-        let Ok(answer) = timeout(CONFIRM_TIME, self.heartbeat(note)).await else {
-            return Err(ErrorKind::Interrupted.because(format!(
-                "for {} s the orchestrator did not confirm that the task is still this worker's, \
-                 so nothing was committed",
-                CONFIRM_TIME.as_secs()
-            )));
-        };
-        answer.map_err(|refusal| given_up(&refusal))?;
+        self.renew(note).await?;
         self.gate.commit()
     }
 }

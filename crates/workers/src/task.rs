@@ -53,7 +53,7 @@ pub(crate) async fn perform(shift: &Shift, activity: &Activity, delivery: Delive
     let task = Task {
         stores: worker.stores.clone(),
         progress: progress.clone(),
-        supervisor: Some(lease.clone()),
+        supervisor: lease.clone(),
         max_output_bytes,
     };
     async {

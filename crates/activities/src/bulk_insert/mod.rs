@@ -110,7 +110,7 @@ async fn run(task: Task, Input { source, destination }: Input) -> Result<Output>
     let defaulted_columns = matching.defaulted(&table.columns);
     let load = Load { table, columns: matching.pairs, replace: destination.truncate_first };
     let loaded = transaction.load(&load, rows, &task.progress).await.map_err(in_load)?;
-    task.confirm(None).await?;
+    task.supervisor.confirm(None).await?;
     transaction.commit().await.map_err(in_load)?;
     Ok(Output {
         rows: loaded.rows,

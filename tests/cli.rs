@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 
 use crate::daemon::HeldLoad;
-use crate::support::{Outcome, Process, Sandbox, Signal, Value, json};
+use crate::support::{Cluster, Db, Outcome, Process, Sandbox, Signal, Value, json};
 
 #[track_caller]
 fn assert_wrong_usage(outcome: &Outcome, words: &str) {
@@ -237,4 +237,52 @@ fn the_span_of_a_task_reaches_an_otlp_endpoint() {
     for word in ["POST /v1/traces", "transload", "SQLBulkInsert", "execution", "Load"] {
         assert!(request.contains(word), "no {word:?} in {request:?}");
     }
+}
+
+#[test]
+fn a_variable_overrides_a_keyword_of_the_connection_string_in_the_file() {
+    let mut load = released_load();
+    let decoy = Db::create(Cluster::New);
+    decoy.sql("CREATE TABLE t AS SELECT 0 AS id");
+    let mut input = load.input();
+    input["Destination"]["ConnectionName"] = "staging".into();
+    let sandbox = &mut load.pair.sandbox;
+    let write_string = |sandbox: &Sandbox, string: &str| {
+        let store = json!({"Name": "staging", "Type": "postgresql", "Config": {"ConnectionString": string}});
+        let file = json!({"Stores": {"Stores": {"9": store}}});
+        fs::write(sandbox.path("stores.json"), file.to_string()).unwrap();
+    };
+    write_string(sandbox, &decoy.address.connection_string());
+    let config = "DFAKTO_WORKERS_STORES__STORES__9__Config";
+    sandbox.set(&format!("{config}__Database"), &load.pair.target.address.name);
+    assert_eq!(sandbox.call("SQLBulkInsert", &input).output()["rows"], 3);
+
+    let port = decoy.address.port.to_string();
+    write_string(sandbox, &format!("Host=127.0.0.1:{port};Username=u;SSL Mode=Disable"));
+    for (key, value) in [("SSL", "true"), ("Port", &port)] {
+        sandbox.set(&format!("{config}__{key}"), value);
+        assert_wrong_usage(&sandbox.transload(&["stores"]), &format!("{key}: cannot override"));
+    }
+    load.assert_loaded();
+    assert_eq!(decoy.sql("TABLE t"), "0");
+}
+
+#[test]
+fn an_unused_store_variable_gets_a_warning() {
+    for name in ["_STORES_0_Config_Password", "__STORES_0_Name", "__STORES__0__Confg__Password"] {
+        let name = format!("DFAKTO_WORKERS_STORES{name}");
+        let log = Sandbox::create().set(&name, "hunter2").transload(&["stores"]).stderr;
+        assert!(log.contains(&format!("{name}: not used")) && !log.contains("hunter2"), "{log}");
+    }
+}
+
+#[test]
+fn required_channel_binding_refuses_a_login_without_tls() {
+    let db = Db::create(Cluster::New);
+    let mut sandbox = Sandbox::create();
+    let string = db.address.connection_string() + ";SSL Mode=Disable;Channel Binding=Require";
+    sandbox.store("bound", "postgresql", &[("Config__ConnectionString", &string)]);
+    let outcome = sandbox.transload(&["stores"]);
+    assert_eq!(outcome.failure().cause, "the check failed for bound");
+    assert!(outcome.stdout.contains("channel binding"), "{}", outcome.stdout);
 }

@@ -123,7 +123,7 @@ impl Source for Layer {
 }
 
 /// The known key within two edits of `key`, unless `key` is itself known.
-fn near_miss<'a>(key: &str, known: &[&'a str]) -> Option<&'a str> {
+pub(crate) fn near_miss<'a>(key: &str, known: &[&'a str]) -> Option<&'a str> {
     let distances =
         known.iter().map(|&name| (strsim::osa_distance(key, &name.to_lowercase()), name));
     distances.min().filter(|(distance, _)| (1..=2).contains(distance)).map(|(_, name)| name)

@@ -51,30 +51,48 @@ impl StoreSettings {
 #[derive(Clone, Default)]
 pub struct StoreConfig {
     /// In the order of the layers, so that a variable `User` beats a file's `Username`.
-    values: Vec<(String, Value)>,
+    values: Vec<Setting>,
+    /// The rank of the layer that values are being added from.
+    layer: usize,
+}
+
+#[derive(Clone)]
+struct Setting {
+    key: String,
+    value: Value,
+    layer: usize,
 }
 
 impl StoreConfig {
+    pub(crate) fn begin_layer(&mut self) {
+        self.layer += 1;
+    }
+
     pub(crate) fn push(&mut self, key: &str, value: Value) {
         let key = key.to_lowercase();
-        self.values.retain(|(other, _)| *other != key);
-        self.values.push((key, value));
+        self.values.retain(|other| other.key != key);
+        self.values.push(Setting { key, value, layer: self.layer });
     }
 
     /// The value, from the latest layer, of a key that has these spellings. Empty counts as absent.
     pub fn get(&self, aliases: &[&str]) -> Option<&Value> {
-        self.values
-            .iter()
-            .rfind(|(key, value)| {
-                !value.text().is_empty()
-                    && aliases.iter().any(|alias| alias.eq_ignore_ascii_case(key))
-            })
-            .map(|(_, value)| value)
+        self.find(aliases).map(|setting| &setting.value)
+    }
+
+    /// Whether `key` comes from a later layer than the key with these spellings, and so is meant to override it.
+    pub fn is_later(&self, key: &str, than: &[&str]) -> bool {
+        self.find(&[key]).zip(self.find(than)).is_some_and(|(one, other)| one.layer > other.layer)
     }
 
     /// Every key, in lower case, with its value. Those of later layers come later.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.values.iter().map(|(key, value)| (key.as_str(), value))
+        self.values.iter().map(|setting| (setting.key.as_str(), &setting.value))
+    }
+
+    fn find(&self, aliases: &[&str]) -> Option<&Setting> {
+        self.values.iter().rfind(|Setting { key, value, .. }| {
+            !value.text().is_empty() && aliases.iter().any(|alias| alias.eq_ignore_ascii_case(key))
+        })
     }
 }
 

@@ -6,20 +6,51 @@
 
 use std::collections::BTreeMap;
 
-use crate::layer::Layer;
+use crate::layer::{Layer, near_miss};
 use crate::{Error, StoreConfig, StoreSettings, Value};
 
 const NAME: &str = "Name";
 const TYPE: &str = "Type";
 const STATUS: &str = "Status";
 const HEALTH_CHECK: [&str; 2] = ["HealthCheck", "EnableHealthCheck"];
+const ENTRY_KEYS: [&str; 5] = [NAME, TYPE, STATUS, HEALTH_CHECK[0], HEALTH_CHECK[1]];
+
+/// Keys that say where a store is and how to log in. Ignoring one could send a load elsewhere.
+const DRIVER_KEYS: &[&str] = &[
+    "accesskey",
+    "accesstoken",
+    "basepath",
+    "bucketname",
+    "connectionstring",
+    "conninfo",
+    "database",
+    "datasource",
+    "db",
+    "dbname",
+    "host",
+    "hostname",
+    "password",
+    "port",
+    "psw",
+    "pwd",
+    "searchpath",
+    "secretkey",
+    "server",
+    "serviceurl",
+    "ssl",
+    "sslmode",
+    "uid",
+    "user",
+    "userid",
+    "username",
+];
 
 /// The stores of the layers, by number.
 pub(crate) fn gather(layers: &[&Layer]) -> Result<Vec<StoreSettings>, Error> {
     let mut numbers: BTreeMap<u64, Vec<Entry>> = BTreeMap::new();
     for layer in layers {
         for (number, part) in split_by_number(layer)? {
-            part.warn_of_near_misses(&[NAME, TYPE, STATUS, HEALTH_CHECK[0], HEALTH_CHECK[1]]);
+            warn_of_unused_keys(&part);
             let entries = numbers.entry(number).or_default();
             let position = position_for(&part, number, entries)?;
             entries[position].overlay(&part)?;
@@ -41,19 +72,45 @@ pub(crate) fn gather(layers: &[&Layer]) -> Result<Vec<StoreSettings>, Error> {
 fn split_by_number(layer: &Layer) -> Result<BTreeMap<u64, Layer>, Error> {
     let mut parts: BTreeMap<u64, Layer> = BTreeMap::new();
     for (key, value) in layer.iter() {
-        let Some(key) = key.strip_prefix("stores:") else { continue };
-        let numbered = key.strip_prefix("stores:").and_then(|key| key.split_once(':'));
+        let Some(key) = key.strip_prefix("stores") else { continue };
+        let numbered = key.strip_prefix(":stores:").and_then(|key| key.split_once(':'));
         match numbered.and_then(|(number, key)| Some((number.parse().ok()?, key))) {
             Some((number, key)) => parts.entry(number).or_default().insert(key, value.clone())?,
-            None if key.contains(':') => {
+            None if key.strip_prefix(':').is_some_and(|below| below.contains(':')) => {
                 return Err(value.fault(
                     r#"stores are a list nested twice: {"Stores": {"Stores": [...]}} or STORES__STORES__<number>__<key>"#,
                 ));
             }
-            None => {}
+            None if value.is_blank() => {}
+            None => tracing::warn!(
+                "{}: not used; the keys of a store look like STORES__STORES__0__Config__Password, \
+                 with two underscores between levels",
+                value.origin()
+            ),
         }
     }
     Ok(parts)
+}
+
+fn warn_of_unused_keys(part: &Layer) {
+    for (key, value) in part.iter() {
+        let is_read = key.split(':').next() == Some("config")
+            || ENTRY_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key));
+        if is_read || is_driver_key(key) || value.is_blank() {
+            continue;
+        }
+        let hint = match near_miss(key, &ENTRY_KEYS) {
+            Some(meant) => format!("did you mean {meant}?"),
+            None => "the keys of a store's type belong under Config".to_owned(),
+        };
+        tracing::warn!("{}: not used; {hint}", value.origin());
+    }
+}
+
+/// Also recognises `Config_Password`, which lacks an underscore.
+fn is_driver_key(key: &str) -> bool {
+    let key = key.replace([' ', '_'], "");
+    DRIVER_KEYS.contains(&key.strip_prefix("config").unwrap_or(&key))
 }
 
 /// Which of the entries with its number a part belongs to. Adds an entry for a new store.
@@ -99,6 +156,7 @@ impl Entry {
         if let Some(config) = part.given("Config") {
             return Err(config.fault("must hold keys, such as ConnectionString or BasePath"));
         }
+        self.config.begin_layer();
         for (key, value) in part.iter() {
             match key.strip_prefix("config:") {
                 Some(key) => self.config.push(key, value.clone()),
@@ -126,6 +184,11 @@ impl Entry {
                 Err(value.fault("belongs to a store that has no Name"))
             });
         };
+        if let Some((_, misplaced)) = self.keys.iter().find(|(key, _)| is_driver_key(key)) {
+            return Err(misplaced.fault(
+                r#"belongs under Config: "Config": {...} in a file, __Config__<key> in a variable"#,
+            ));
+        }
         let kind = self
             .keys
             .get(&[TYPE])

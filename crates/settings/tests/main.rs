@@ -155,6 +155,19 @@ fn a_variable_overrides_one_key_even_under_another_spelling() {
 }
 
 #[test]
+fn a_key_of_the_driver_outside_config_is_refused() {
+    for key in ["ConnectionString", "Password", "User_Id", "Config_Password"] {
+        Setup::new()
+            .file("stores.json", ODOO)
+            .variables(STORE_0, &[(key, "hunter2")])
+            .assert_fault(&format!("{STORE_0}{key}: belongs under Config"));
+    }
+    Setup::new()
+        .file("stores.json", &ODOO.replace("\"Type\"", "\"Database\": \"x\", \"Type\""))
+        .assert_fault("line 2, Database: belongs under Config");
+}
+
+#[test]
 fn a_store_of_another_name_inherits_nothing() {
     let setup = Setup::new()
         .file("stores.json", ODOO)

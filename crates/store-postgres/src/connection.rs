@@ -103,6 +103,9 @@ impl Connection {
         if let Some(server_options) = &options.server_options {
             config.options(server_options);
         }
+        if options.requires_channel_binding {
+            config.channel_binding(config::ChannelBinding::Require);
+        }
         // Direct negotiation makes the library send no TLS request of its own.
         match socket.is_encrypted() {
             true => {

@@ -26,6 +26,11 @@ pub(super) fn parse(hosts: &Value, ports: Option<&Value>) -> Result<Vec<(String,
     entries.into_iter().zip(ports.iter().cycle()).map(with_port).collect()
 }
 
+/// Whether some host of the list is written with a port.
+pub(super) fn has_own_port(hosts: &Value) -> bool {
+    hosts.text().split(',').any(|entry| split_port(entry.trim()).1.is_some())
+}
+
 fn port_list(ports: &Value, hosts: usize) -> Result<Vec<u16>, Error> {
     match ports.text().split(',').collect::<Vec<_>>().as_slice() {
         [_] => Ok(vec![port(ports)?]),

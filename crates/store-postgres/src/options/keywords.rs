@@ -14,6 +14,7 @@ pub(super) enum Field {
     Password,
     Ssl,
     SslMode,
+    ChannelBinding,
     RootCertificate,
     ClientCertificate,
     ClientKey,
@@ -34,6 +35,7 @@ const HONOURED: &[(Field, &[&str])] = &[
     (Field::Password, &["Password", "PWD", "PSW"]),
     (Field::Ssl, &["SSL"]),
     (Field::SslMode, &["SSL Mode"]),
+    (Field::ChannelBinding, &["Channel Binding"]),
     (Field::RootCertificate, &["Root Certificate", "sslrootcert"]),
     (Field::ClientCertificate, &["SSL Certificate", "Client Certificate", "sslcert"]),
     (Field::ClientKey, &["SSL Key", "Client Certificate Key"]),
@@ -50,7 +52,6 @@ const OFF: &[&str] = &["false", "no", "off", "0"];
 
 /// Keywords that change where or how safely to connect, with the values that ask for no change.
 const UNSUPPORTED: &[(&str, &[&str])] = &[
-    ("Channel Binding", &["disable", "prefer"]),
     ("Check Certificate Revocation", OFF),
     ("GSS Encryption Mode", &["disable", "prefer"]),
     ("Integrated Security", OFF),
@@ -190,6 +191,10 @@ impl Given {
             given.set(treatment, string.part(name, text))?;
         }
         Ok(given)
+    }
+
+    pub(super) fn overlay(&mut self, overrides: Self) {
+        self.0.extend(overrides.0);
     }
 
     /// An empty value stands for the default.

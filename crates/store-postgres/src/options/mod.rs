@@ -31,6 +31,8 @@ pub(crate) struct Options {
     pub(crate) user: String,
     pub(crate) password: Option<SecretString>,
     pub(crate) ssl_mode: SslMode,
+    /// Refuses a login that does not prove that the TLS connection ends at the server.
+    pub(crate) requires_channel_binding: bool,
     /// The authorities that the server is verified against, in place of the system's.
     pub(crate) root_certificate: Option<PathBuf>,
     pub(crate) client_certificate: Option<PathBuf>,
@@ -59,7 +61,8 @@ pub(crate) enum SslMode {
 }
 
 impl Options {
-    /// Reads the store's connection string or, when that is blank, its separate keys.
+    /// Reads the store's connection string with the separate keys of later layers or, when it is
+    /// blank, all separate keys.
     pub(crate) fn from_settings(store: &StoreSettings) -> Result<Self, Error> {
         let separate_keys = store
             .config
@@ -67,7 +70,9 @@ impl Options {
             .filter(|(key, value)| !CONNECTION_STRING.contains(key) && !value.text().is_empty());
         match store.config.get(&CONNECTION_STRING).filter(|value| !value.is_blank()) {
             Some(string) => {
-                for (_, ignored) in separate_keys {
+                let (overrides, ignored): (Vec<_>, Vec<_>) = separate_keys
+                    .partition(|(key, _)| store.config.is_later(key, &CONNECTION_STRING));
+                for (_, ignored) in ignored {
                     tracing::warn!(
                         "{}: ignored, as store '{}' has a connection string",
                         ignored.origin(),
@@ -76,7 +81,11 @@ impl Options {
                 }
                 let missing =
                     |name: &str| string.fault(format!("the connection string has no {name}"));
-                Self::from_given(&read_connection_string(string)?, missing)
+                let mut given = read_connection_string(string)?;
+                let overrides = Given::from_keys(overrides.into_iter())?;
+                refuse_powerless(&overrides, &given)?;
+                given.overlay(overrides);
+                Self::from_given(&given, missing)
             }
             None => {
                 let missing = |name: &str| {
@@ -111,6 +120,9 @@ impl Options {
             user,
             password: text(Field::Password).map(SecretString::from),
             ssl_mode: ssl_mode(given)?,
+            requires_channel_binding: given
+                .get(Field::ChannelBinding)
+                .map_or(Ok(false), requires_channel_binding)?,
             root_certificate: text(Field::RootCertificate)
                 .filter(|path| path != SYSTEM_ROOTS)
                 .map(PathBuf::from),
@@ -133,6 +145,32 @@ impl Options {
             timezone: text(Field::Timezone),
             server_options: text(Field::ServerOptions),
         })
+    }
+}
+
+/// Refuses an override that another keyword of the connection string would beat.
+fn refuse_powerless(overrides: &Given, string: &Given) -> Result<(), Error> {
+    let kept = |field| string.get(field).filter(|_| overrides.get(field).is_none());
+    if let Some(port) = overrides.get(Field::Port)
+        && kept(Field::Host).is_some_and(hosts::has_own_port)
+    {
+        return Err(port.fault(
+            "cannot override a port that the connection string has inside its Host; override Host too",
+        ));
+    }
+    match (overrides.get(Field::Ssl), kept(Field::SslMode)) {
+        (Some(ssl), Some(_)) => {
+            Err(ssl.fault("cannot override the connection string's SSL Mode; set SslMode"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn requires_channel_binding(value: &Value) -> Result<bool, Error> {
+    match keywords::fold(value.text()).as_str() {
+        "disable" | "prefer" => Ok(false),
+        "require" => Ok(true),
+        _ => Err(value.fault("must be Disable, Prefer or Require")),
     }
 }
 

@@ -155,7 +155,10 @@ fn faults_name_the_cause_and_never_the_password() {
         ("Host=db;Username=u;SSL Mode=hunter2", "must be Disable"),
         ("Host=db;Username=u;SSL Key=k.pem", "needs SSL Certificate"),
         ("Host=db;SSL Password=hunter2", "SSL Password: is not supported"),
-        ("Host=db;Channel Binding=Require", "Channel Binding: is supported only as"),
+        (
+            "Host=db;Channel Binding=Always;Username=u",
+            "Channel Binding: must be Disable, Prefer or",
+        ),
         ("Host=a,b;Target Session Attributes=primary", "is supported only as one of: any"),
         ("host=a,b,c port=1,2 user=u", "one for each host"),
         ("host=db password=x hunter2", "part 3"),

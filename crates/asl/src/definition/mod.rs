@@ -1,5 +1,6 @@
 //! Definitions: parsed once, checked whole, then shared by their executions.
 
+mod duplicates;
 mod fields;
 mod graph;
 mod names;
@@ -68,10 +69,11 @@ pub struct InvalidDefinition {
 impl Machine {
     /// Reads a definition, refusing whatever the interpreter could not run.
     pub fn parse(definition: &str) -> Result<Self, InvalidDefinition> {
-        let document = serde_json::from_str(definition).map_err(|error| InvalidDefinition {
+        let not_json = |error: serde_json::Error| InvalidDefinition {
             faults: vec![Fault { place: "/".to_owned(), message: format!("not JSON: {error}") }],
-        })?;
-        let faults = RefCell::default();
+        };
+        let document = serde_json::from_str(definition).map_err(not_json)?;
+        let faults = RefCell::new(duplicates::find(definition).map_err(not_json)?);
         let machine = Fields::read(&document, String::new(), &faults, |fields| {
             fields.only("Version", "1.0");
             fields.only("QueryLanguage", "JSONPath");

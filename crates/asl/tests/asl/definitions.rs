@@ -50,3 +50,17 @@ fn activities_are_listed_by_bare_name_at_any_depth() {
     let machine = Machine::parse(&definition.to_string()).unwrap();
     assert_eq!(Vec::from_iter(machine.activity_names()), ["Inner", "Outer"]);
 }
+
+#[test]
+fn a_key_given_twice_is_refused_with_its_place() {
+    let definition = r#"{"StartAt": "a", "States": {
+        "a": {"Type": "Succeed"},
+        "\u0061": {"Type": "Pass", "End": true, "Result": [
+            {"x": 1.10, "y": [null, -1, 123456789012345678901234567890, 1e999]}, {"x": 1, "X": 2, "x": 3}
+        ]}
+    }}"#;
+    let faults = Machine::parse(definition).unwrap_err().faults;
+    let places: Vec<_> = faults.iter().map(|fault| fault.place.as_str()).collect();
+    assert_eq!(places, ["/States/a", "/States/a/Result/1/x"]);
+    assert!(faults.iter().all(|fault| fault.message.contains("given twice")));
+}

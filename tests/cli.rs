@@ -286,3 +286,36 @@ fn required_channel_binding_refuses_a_login_without_tls() {
     assert_eq!(outcome.failure().cause, "the check failed for bound");
     assert!(outcome.stdout.contains("channel binding"), "{}", outcome.stdout);
 }
+
+#[test]
+fn a_store_of_an_unsupported_type_fails_only_what_uses_it() {
+    let mut load = released_load();
+    let mut input = load.input();
+    let sandbox = load.pair.sandbox.store("legacy", "SqlServer", &[]);
+    let words = "store 'legacy' has the type 'sqlserver', which is not supported";
+    let table = sandbox.transload(&["stores"]);
+    assert_eq!(table.failure().cause, "the check failed for legacy");
+    assert!(table.stdout.contains(words), "{}", table.stdout);
+
+    let workers = sandbox.workers();
+    workers.wait_for_log("tasks that use it will fail");
+    workers.wait_for_log("the store is down");
+    let (status, health) = workers.get("/health");
+    assert_eq!((status, &health["entries"]["legacy"]["status"]), (503, &json!("Unhealthy")));
+
+    assert_eq!(sandbox.call("SQLBulkInsert", &input).output()["rows"], 3);
+    input["Source"]["ConnectionName"] = "legacy".into();
+    sandbox.call("SQLBulkInsert", &input).failure().assert("Transload.InvalidInput", &[words]);
+}
+
+#[test]
+fn a_check_outlasts_a_silent_first_host() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let db = Db::create(Cluster::New);
+    let hosts = format!("{},127.0.0.1", silent.local_addr().unwrap());
+    let string = format!("{};Host={hosts};Timeout=11", db.address.connection_string());
+    let mut sandbox = Sandbox::create();
+    sandbox.store("standby", "postgresql", &[("Config__ConnectionString", &string)]);
+    let outcome = sandbox.transload(&["stores"]);
+    assert_eq!(outcome.status, Some(0), "{}", outcome.stdout);
+}

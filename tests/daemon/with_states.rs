@@ -177,3 +177,14 @@ fn activities_are_listed_with_their_resource_and_schemas() {
     assert_eq!((status, &listing[0]["resource"]), (200, &json!("Test-SQLBulkInsert")));
     assert!(listing[0]["input"]["properties"]["Source"].is_object(), "{listing}");
 }
+
+#[test]
+fn a_daemon_without_stores_warns_and_runs() {
+    let mut sandbox = Sandbox::create();
+    for key in ["Name", "Type", "Config__BasePath"] {
+        sandbox.unset(&format!("DFAKTO_WORKERS_STORES__STORES__0__{key}"));
+    }
+    let workers = sandbox.workers();
+    workers.wait_for_log("no store is configured");
+    assert_eq!(workers.get("/health/live").0, 200);
+}

@@ -30,6 +30,11 @@ impl Database for Postgres {
         Ok(())
     }
 
+    fn connect_limit(&self) -> Duration {
+        let options = &self.0.server().options;
+        options.hosts.iter().map(|_| options.connect_timeout).sum()
+    }
+
     async fn close(&self) {
         self.0.close().await;
     }

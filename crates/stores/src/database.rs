@@ -22,6 +22,11 @@ pub trait Database: Send + Sync {
     /// Succeeds when the server accepts a login now, also while the pool is in full use.
     async fn check(&self) -> Result<()>;
 
+    /// How long the store's settings let a connection take, over all its hosts. A check is given that much more time.
+    fn connect_limit(&self) -> Duration {
+        Duration::ZERO
+    }
+
     /// Waits, for a bounded time, until the statements of dropped sessions have been cancelled.
     async fn close(&self);
 }

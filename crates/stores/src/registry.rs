@@ -1,14 +1,30 @@
 //! The configured stores, found by name.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use settings::StoreSettings;
 
-use crate::{Database, ErrorKind, FileStore, FileToken, Result};
+use crate::{Database, Error, ErrorKind, FileStore, FileToken, Result};
 
 /// A store type as settings name it, and the function that opens one. Opening does no I/O on the store.
 pub type Driver = (&'static str, fn(&StoreSettings) -> Result<Store, settings::Error>);
+
+/// Settings written for beVault may hold these. Without a driver, such a store must not stop the others.
+const BEVAULT_TYPES: &[&str] = &[
+    "excel",
+    "ftp",
+    "gitlab",
+    "ibmdb2",
+    "mysql",
+    "odbc",
+    "oracle",
+    "s3",
+    "sftp",
+    "snowflake",
+    "sqlserver",
+];
 
 /// An open store.
 #[derive(Clone)]
@@ -17,6 +33,8 @@ pub enum Store {
     Database(Arc<dyn Database>),
     /// A store of files.
     Files(Arc<dyn FileStore>),
+    /// A store of a type that has no driver. Every use fails with this error.
+    Unsupported(Error),
 }
 
 impl Store {
@@ -25,6 +43,15 @@ impl Store {
         match self {
             Self::Database(database) => database.check().await,
             Self::Files(files) => files.check().await,
+            Self::Unsupported(error) => Err(error.clone()),
+        }
+    }
+
+    /// How long the store's settings let a connection take.
+    pub fn connect_limit(&self) -> Duration {
+        match self {
+            Self::Database(database) => database.connect_limit(),
+            Self::Files(_) | Self::Unsupported(_) => Duration::ZERO,
         }
     }
 }
@@ -49,19 +76,11 @@ impl Stores {
     /// Opens each configured store with the driver of its type.
     pub fn open(configured: &[StoreSettings], drivers: &[Driver]) -> Result<Self, settings::Error> {
         let open = |settings: &StoreSettings| {
-            let Some((_, open)) = drivers.iter().find(|(kind, _)| *kind == settings.kind) else {
-                let kinds: Vec<_> = drivers.iter().map(|(kind, _)| *kind).collect();
-                return Err(settings.fault(format!(
-                    "type '{}' is not one of {}",
-                    settings.kind,
-                    kinds.join(", ")
-                )));
-            };
             Ok(NamedStore {
                 name: settings.name.clone(),
                 kind: settings.kind.clone(),
                 health_check: settings.health_check,
-                store: open(settings)?,
+                store: open_store(settings, drivers)?,
             })
         };
         configured.iter().map(open).collect::<Result<_, _>>().map(Self)
@@ -76,6 +95,7 @@ impl Stores {
     pub fn database(&self, name: &str) -> Result<Arc<dyn Database>> {
         match &self.find(name)?.store {
             Store::Database(database) => Ok(database.clone()),
+            Store::Unsupported(error) => Err(error.clone()),
             Store::Files(_) => Err(ErrorKind::InvalidInput
                 .because(format!("store '{name}' holds files, and a database is needed"))),
         }
@@ -85,6 +105,7 @@ impl Stores {
     pub fn files(&self, token: &FileToken) -> Result<Arc<dyn FileStore>> {
         match &self.find(token.store())?.store {
             Store::Files(files) => Ok(files.clone()),
+            Store::Unsupported(error) => Err(error.clone()),
             Store::Database(_) => Err(ErrorKind::InvalidInput
                 .because(format!("{token} names a database, and a file store is needed"))),
         }
@@ -94,7 +115,7 @@ impl Stores {
     pub async fn close(&self) {
         let databases = self.0.iter().filter_map(|named| match &named.store {
             Store::Database(database) => Some(database.close()),
-            Store::Files(_) => None,
+            Store::Files(_) | Store::Unsupported(_) => None,
         });
         join_all(databases).await;
     }
@@ -110,4 +131,19 @@ impl Stores {
             ErrorKind::InvalidInput.because(format!("there is no store named '{name}'; {known}"))
         })
     }
+}
+
+fn open_store(settings: &StoreSettings, drivers: &[Driver]) -> Result<Store, settings::Error> {
+    let StoreSettings { name, kind, .. } = settings;
+    if let Some((_, open)) = drivers.iter().find(|(known, _)| known == kind) {
+        return open(settings);
+    }
+    let kinds = drivers.iter().map(|(kind, _)| *kind).collect::<Vec<_>>().join(", ");
+    if !BEVAULT_TYPES.contains(&kind.as_str()) {
+        return Err(settings.fault(format!("type '{kind}' is not one of {kinds}")));
+    }
+    let cause =
+        format!("store '{name}' has the type '{kind}', which is not supported (only {kinds})");
+    tracing::warn!("{cause}; tasks that use it will fail");
+    Ok(Store::Unsupported(ErrorKind::InvalidInput.because(cause)))
 }

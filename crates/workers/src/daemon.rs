@@ -43,6 +43,12 @@ pub async fn serve(
     let listener = TcpListener::bind(listen).await.map_err(unusable)?;
     info!("listening on http://{}", listener.local_addr().map_err(unusable)?);
 
+    if stores.iter().next().is_none() {
+        warn!(
+            "no store is configured, so every task that names one will fail: write stores.json, \
+             give --stores FILE, or set the DFAKTO_WORKERS_STORES variables"
+        );
+    }
     let queues = Queue::all(&settings.environment_name);
     let health = Health::new(&stores);
     let router = http::router(health.clone(), &queues);

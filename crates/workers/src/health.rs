@@ -10,14 +10,18 @@ use stores::{ErrorKind, NamedStore, Result, Stores};
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
-const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
+/// What a check may take once it is connected.
+const ANSWER_TIME: Duration = Duration::from_secs(10);
+/// A store may be set to connect without a limit, and must still be seen to be down.
+const LONGEST_CHECK: Duration = Duration::from_secs(120);
 const PAUSE_WHEN_UP: Duration = Duration::from_secs(5);
 const PAUSE_WHEN_DOWN: Duration = Duration::from_secs(2);
 
 /// Checks one store, for a bounded time. The error may name hosts and users.
 pub async fn check_store(store: &NamedStore) -> Result<()> {
-    timeout(CHECK_TIMEOUT, store.store.check()).await.unwrap_or_else(|_| {
-        let cause = format!("no answer within {} s", CHECK_TIMEOUT.as_secs());
+    let limit = LONGEST_CHECK.min(store.store.connect_limit() + ANSWER_TIME);
+    timeout(limit, store.store.check()).await.unwrap_or_else(|_| {
+        let cause = format!("no answer within {} s", limit.as_secs());
         Err(ErrorKind::ConnectionFailed.because(cause))
     })
 }

@@ -76,8 +76,17 @@ fn config(relative: &str) -> String {
     fs::read_to_string(checkout("config").join(relative)).unwrap()
 }
 
+/// A sample machine as beVault users write it: without `HeartbeatSeconds` and `Retry`.
 fn machine(name: &str) -> Value {
-    serde_json::from_str(&config(&format!("machines/{name}.json"))).unwrap()
+    fn strip(value: &mut Value) {
+        if let Some(members) = value.as_object_mut() {
+            members.retain(|key, _| key != "HeartbeatSeconds" && key != "Retry");
+            members.values_mut().for_each(strip);
+        }
+    }
+    let mut machine = serde_json::from_str(&config(&format!("machines/{name}.json"))).unwrap();
+    strip(&mut machine);
+    machine
 }
 
 #[test]
@@ -93,6 +102,14 @@ fn both_machines_run_on_separate_daemons_started_by_boto3() {
     sample.assert_table_extracted(&sdk.execute(&machine("extract-table"), &json!({})).unwrap());
     sample
         .assert_packages_extracted(&sdk.execute(&machine("extract-packages"), &json!({})).unwrap());
+}
+
+#[test]
+fn both_machines_run_in_one_process_without_recovery_fields() {
+    let sample = Sample::create();
+    let run = |name| sample.sandbox().run(&machine(name), &json!({})).output();
+    sample.assert_table_extracted(&run("extract-table"));
+    sample.assert_packages_extracted(&run("extract-packages"));
 }
 
 #[test]

@@ -188,3 +188,32 @@ fn a_daemon_without_stores_warns_and_runs() {
     workers.wait_for_log("no store is configured");
     assert_eq!(workers.get("/health/live").0, 200);
 }
+
+#[test]
+fn the_orchestrator_logs_executions_and_tasks_that_nobody_serves() {
+    let sandbox = Sandbox::create();
+    let (states, mut sdk) = (sandbox.states(), sandbox.sdk());
+    sdk.call("CreateActivity", json!({"name": "Production-SQLBulkInsert"})).unwrap();
+    for resource in ["Production-SQLBulkInsert", "Production-SQLBulkInsrt", "SQLBulkInsert"] {
+        let item = json!({"StartAt": "Load", "States": {
+            "Load": {"Type": "Task", "Resource": resource, "End": true},
+        }});
+        let machine = json!({"StartAt": "Each", "States": {
+            "Each": {"Type": "Map", "ItemProcessor": item, "End": true},
+        }});
+        let execution = sdk.start(&machine, &json!(["hunter2", "hunter2"]));
+        let stop = json!({"executionArn": execution, "error": "Enough", "cause": "hunter2"});
+        sdk.call("StopExecution", stop).unwrap();
+    }
+    let log = states.log();
+    for (words, lines) in [
+        ("execution started", 3),
+        ("execution ended", 3),
+        (r#"status=Aborted error="Enough""#, 3),
+        ("no worker has registered", 2),
+        ("did you mean Production-SQLBulkInsert?", 2),
+        ("hunter2", 0),
+    ] {
+        assert_eq!(log.matches(words).count(), lines, "{words} in\n{log}");
+    }
+}

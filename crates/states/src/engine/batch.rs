@@ -15,7 +15,7 @@ use super::{
     pollers::{Pollers, Served},
 };
 use crate::{
-    service::{Caches, Service},
+    service::{Caches, Notice, Service},
     store::{self, Store},
 };
 
@@ -118,6 +118,7 @@ impl Batcher {
             limits: self.limits,
             now: now(),
             stirred: &mut self.stirred,
+            notices: Vec::new(),
         };
         if timers_are_due {
             service.fire_timers()?;
@@ -126,8 +127,10 @@ impl Batcher {
             job.apply(&mut service)?;
         }
         let served = self.pollers.serve(&mut service)?;
+        let notices = service.notices;
         let next_due = transaction.next_timer()?.map(|timer| timer.due);
         transaction.commit()?;
+        notices.into_iter().for_each(Notice::log);
         self.next_due = next_due;
         Ok(served)
     }
@@ -135,4 +138,43 @@ impl Batcher {
 
 fn now() -> Millis {
     Timestamp::now().as_millisecond()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{engine::job::Call, store::Sqlite};
+
+    const MACHINE: &str = r#"{"StartAt": "A", "States": {"A": {"Type": "Succeed"}}}"#;
+
+    #[test]
+    fn a_call_that_cannot_be_stored_fails_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("states.db");
+        let store = Box::new(Sqlite::open(&path).unwrap());
+        let database = rusqlite::Connection::open(&path).unwrap();
+        let refusal = "CREATE TRIGGER refuse BEFORE INSERT ON executions WHEN new.name = 'bad'
+                       BEGIN SELECT RAISE(ABORT, 'refused'); END";
+        database.execute_batch(refusal).unwrap();
+
+        let (mut jobs, mut answers) = (Vec::<Box<dyn Job>>::new(), Vec::new());
+        for name in ["first", "bad", "last"] {
+            let (job, answer) = Call::new(move |service: &mut Service<'_>| {
+                service.create_machine(name, MACHINE, "")?;
+                service.start_execution(name, name, "{}")
+            });
+            jobs.push(Box::new(job));
+            answers.push(answer);
+        }
+        let limits = asl::Limits { max_payload_bytes: 1_000, max_history_events: 100 };
+        Batcher::new(store, limits).run_batch(jobs, false);
+
+        let started = answers.iter_mut().map(|answer| matches!(answer.try_recv(), Ok(Ok(_))));
+        assert_eq!(Vec::from_iter(started), [true, false, true]);
+        for table in ["machines", "executions"] {
+            let names = format!("SELECT group_concat(name ORDER BY name) FROM {table}");
+            let names: String = database.query_row(&names, [], |row| row.get(0)).unwrap();
+            assert_eq!(names, "first,last", "{table}");
+        }
+    }
 }

@@ -7,6 +7,7 @@ mod activities;
 mod cache;
 mod executions;
 mod machines;
+mod notice;
 mod steps;
 mod tasks;
 
@@ -15,6 +16,7 @@ use std::collections::HashSet;
 use asl::Millis;
 pub(crate) use cache::Caches;
 use jiff::Timestamp;
+pub(crate) use notice::Notice;
 use protocol::{ApiError, EpochTime};
 
 use crate::store::{StoreError, Transaction};
@@ -27,6 +29,8 @@ pub(crate) struct Service<'a> {
     pub(crate) now: Millis,
     /// The activities for which a task and a poller may now meet.
     pub(crate) stirred: &'a mut HashSet<String>,
+    /// What to log after the commit.
+    pub(crate) notices: Vec<Notice>,
 }
 
 #[derive(Debug)]

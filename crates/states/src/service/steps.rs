@@ -1,12 +1,15 @@
 //! Running the interpreter and storing what it decides.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use asl::{Effect, Event, Failure, Millis, Outcome, Step};
 use protocol::ExecutionStatus;
 use serde_json::Value;
 
-use super::Service;
+use super::{
+    Notice, Service,
+    notice::{News, near_name},
+};
 use crate::{
     arn,
     store::{Ending, ExecutionId, Result, Write},
@@ -14,6 +17,8 @@ use crate::{
 
 /// More would delay the calls that share the batch. The rest fire in the next one.
 const MAX_TIMERS_PER_BATCH: usize = 32;
+/// How many registered activities are searched for a near name.
+const MAX_NAMES_COMPARED: u32 = 1_000;
 
 impl Service<'_> {
     /// Applies an event to an execution that is running.
@@ -31,9 +36,42 @@ impl Service<'_> {
             started_at: row.started_at,
             history_length: row.history_length,
         };
+        let starts = matches!(event, Event::Start(_));
         let saved = SavedExecution { service: self, id };
         let step = asl::step(&machine, &execution, &saved, self.limits, event, self.now)?;
+        let mut news = Vec::from_iter(starts.then_some(News::Started));
+        match &step.outcome {
+            Some(outcome) => {
+                let (status, failure) = verdict(outcome);
+                let error = failure.and_then(|failure| failure.error.clone());
+                let seconds = (self.now - execution.started_at) as f64 / 1000.0;
+                news.push(News::Ended { status, error, seconds });
+            }
+            None => news.extend(self.unregistered(&step.effects)?),
+        }
+        self.notices.extend(news.into_iter().map(|news| Notice {
+            machine: execution.machine_name.clone(),
+            execution: execution.name.clone(),
+            news,
+        }));
         self.save(id, step)
+    }
+
+    /// The activities that get a task although no worker has registered them, each once.
+    fn unregistered(&self, effects: &[Effect]) -> Result<Vec<News>> {
+        let activities = effects.iter().filter_map(|effect| match effect {
+            Effect::OpenTask(task) => Some(&task.activity),
+            _ => None,
+        });
+        let mut news = Vec::new();
+        for activity in BTreeSet::from_iter(activities) {
+            if self.store.activity(activity)?.is_none() {
+                let registered = self.store.activities("", MAX_NAMES_COMPARED)?;
+                let near = near_name(activity, registered.into_iter().map(|row| row.name));
+                news.push(News::Unregistered { activity: activity.clone(), near });
+            }
+        }
+        Ok(news)
     }
 
     fn save(&mut self, execution: ExecutionId, step: Step) -> Result<()> {
@@ -77,15 +115,19 @@ impl Service<'_> {
     }
 }
 
+fn verdict(outcome: &Outcome) -> (ExecutionStatus, Option<&Failure>) {
+    match outcome {
+        Outcome::Succeeded(_) => (ExecutionStatus::Succeeded, None),
+        Outcome::Failed(failure) => (ExecutionStatus::Failed, Some(failure)),
+        Outcome::TimedOut(failure) => (ExecutionStatus::TimedOut, Some(failure)),
+        Outcome::Aborted(failure) => (ExecutionStatus::Aborted, Some(failure)),
+    }
+}
+
 fn ending(outcome: Outcome, stopped_at: Millis) -> Ending {
-    let (status, output, failure) = match outcome {
-        Outcome::Succeeded(output) => {
-            (ExecutionStatus::Succeeded, Some(output), Failure::default())
-        }
-        Outcome::Failed(failure) => (ExecutionStatus::Failed, None, failure),
-        Outcome::TimedOut(failure) => (ExecutionStatus::TimedOut, None, failure),
-        Outcome::Aborted(failure) => (ExecutionStatus::Aborted, None, failure),
-    };
+    let (status, failure) = verdict(&outcome);
+    let failure = failure.cloned().unwrap_or_default();
+    let output = if let Outcome::Succeeded(output) = outcome { Some(output) } else { None };
     Ending { status, stopped_at, output, error: failure.error, cause: failure.cause }
 }
 

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
+use std::process::Command;
 
 use crate::daemon::HeldLoad;
 use crate::support::{Cluster, Db, Outcome, Process, Sandbox, Signal, Value, json};
@@ -318,4 +319,26 @@ fn a_check_outlasts_a_silent_first_host() {
     sandbox.store("standby", "postgresql", &[("Config__ConnectionString", &string)]);
     let outcome = sandbox.transload(&["stores"]);
     assert_eq!(outcome.status, Some(0), "{}", outcome.stdout);
+}
+
+#[test]
+fn a_hang_up_rolls_back_unless_it_is_ignored() {
+    let mut load = HeldLoad::create();
+    let hang_up = |disposition| {
+        let call = load.pair.sandbox.command(&[]);
+        let mut command = Command::new("/usr/bin/env");
+        command.arg(disposition).arg(call.get_program()).args(["call", "SQLBulkInsert", "-"]);
+        command.current_dir(load.pair.sandbox.path("")).env_clear();
+        command.envs(call.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let mut process = Process::start(&mut command, &load.input().to_string());
+        load.wait_until_blocked();
+        process.signal(Signal::SIGHUP);
+        process
+    };
+    assert_eq!(hang_up("--default-signal=HUP").wait().failure().name, "Transload.Interrupted");
+    load.assert_rolled_back();
+
+    let mut ignoring = hang_up("--ignore-signal=HUP");
+    load.release();
+    assert_eq!(ignoring.wait().output()["rows"], 3);
 }

@@ -1,7 +1,8 @@
 //! The two steps of stopping.
 
-use std::io;
+use std::{fs, io};
 
+use futures_util::future::select_all;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -13,18 +14,19 @@ pub struct Shutdown {
 }
 
 impl Shutdown {
-    /// Is requested by the first SIGTERM or SIGINT, and made urgent by the second.
+    /// Is requested by the first SIGTERM, SIGINT or SIGHUP, and made urgent by the second.
+    /// A SIGHUP that is ignored, as under `nohup`, stays so.
     pub fn on_signals() -> io::Result<Self> {
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut signals = vec![signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+        if is_ignored(SignalKind::hangup()) == Some(false) {
+            signals.push(signal(SignalKind::hangup())?);
+        }
         let shutdown = Self::default();
         let steps = [shutdown.requested.clone(), shutdown.urgent.clone()];
         tokio::spawn(async move {
             for step in steps {
-                tokio::select! {
-                    _ = terminate.recv() => step.cancel(),
-                    _ = interrupt.recv() => step.cancel(),
-                }
+                select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+                step.cancel();
             }
         });
         Ok(shutdown)
@@ -62,4 +64,12 @@ impl Shutdown {
             done = work => Some(done),
         }
     }
+}
+
+/// Asking the system takes unsafe code, so this is known only where `/proc` tells.
+fn is_ignored(signal: SignalKind) -> Option<bool> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+    let mask = u128::from_str_radix(mask.trim(), 16).ok()?;
+    Some(mask & (1 << (signal.as_raw_value() - 1)) != 0)
 }

@@ -14,6 +14,7 @@ use crate::support::{Daemon, Sandbox, Value, json, wait_for};
 
 pub(super) const REGISTER: &str = "CreateActivity";
 pub(super) const POLL: &str = "GetActivityTask";
+pub(super) const END_POLLS: &str = "TransloadEndPolls";
 pub(super) const HEARTBEAT: &str = "SendTaskHeartbeat";
 pub(super) const SUCCESS: &str = "SendTaskSuccess";
 pub(super) const FAILURE: &str = "SendTaskFailure";
@@ -113,7 +114,8 @@ async fn hold(
     let other_activity = body["name"].as_str().is_some_and(|name| !name.ends_with("SQLBulkInsert"));
     let (reply, answer) = oneshot::channel();
     let call = Call { operation, body, reply };
-    if other_activity || ![REGISTER, POLL, HEARTBEAT, SUCCESS, FAILURE].contains(&&*call.operation)
+    if other_activity
+        || ![REGISTER, POLL, END_POLLS, HEARTBEAT, SUCCESS, FAILURE].contains(&&*call.operation)
     {
         call.refuse("UnknownOperationException");
     } else {

@@ -7,7 +7,7 @@ use settings::{Sources, WorkersSettings};
 use stores::{Database, Driver, Session, Store, Stores};
 
 use super::HeldLoad;
-use super::mock::{FAILURE, HEARTBEAT, Mock, POLL, REGISTER, SUCCESS};
+use super::mock::{END_POLLS, FAILURE, HEARTBEAT, Mock, POLL, REGISTER, SUCCESS};
 use crate::support::{Sandbox, Signal, Value, json};
 
 const DRAIN: &str = "DFAKTO_WORKERS_STEPFUNCTIONS__DrainSeconds";
@@ -25,6 +25,7 @@ fn a_task_that_an_open_poll_brings_during_the_drain_is_run() {
     let (mock, mut workers) = Mock::with_workers(load.pair.sandbox.set(DRAIN, "600"));
     let poll = mock.next(POLL);
     workers.signal(Signal::SIGTERM);
+    mock.next(END_POLLS).refuse("UnknownOperationException");
     workers.wait_for_log("waiting for open polls");
 
     poll.deliver(&load.input());
@@ -41,6 +42,7 @@ fn a_task_that_an_open_poll_brings_after_the_drain_fails_as_interrupted() {
     let (mock, mut workers) = Mock::with_workers(load.pair.sandbox.set(DRAIN, "0"));
     let poll = mock.next(POLL);
     workers.signal(Signal::SIGTERM);
+    mock.next(END_POLLS).refuse("UnknownOperationException");
     workers.wait_for_log("waiting for open polls");
 
     poll.deliver(&load.input());
@@ -49,6 +51,24 @@ fn a_task_that_an_open_poll_brings_after_the_drain_fails_as_interrupted() {
     report.accept();
     assert_eq!(workers.wait().status, Some(0));
     load.assert_rolled_back();
+}
+
+#[test]
+fn a_task_that_crosses_the_end_of_the_polls_is_run() {
+    let mut load = HeldLoad::create();
+    load.release();
+    let (mock, mut workers) = Mock::with_workers(load.pair.sandbox.set(DRAIN, "600"));
+    let poll = mock.next(POLL);
+    workers.signal(Signal::SIGTERM);
+    mock.next(END_POLLS).answer(503, json!("busy"));
+    let end = mock.next(END_POLLS);
+    assert_eq!(poll.body["transload"]["workerId"], end.text("workerId"));
+    end.accept();
+
+    poll.deliver(&load.input());
+    mock.next(SUCCESS).accept();
+    assert_eq!(workers.wait().status, Some(0));
+    load.assert_loaded();
 }
 
 #[test]

@@ -76,12 +76,38 @@ pub struct GetActivityTask {
     /// Shown in the history; at most 80 characters.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker_name: Option<String>,
+    /// Read by Transload's orchestrator only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transload: Option<PollExtension>,
 }
 
 impl Operation for GetActivityTask {
     const NAME: &'static str = "GetActivityTask";
     const LONG_POLL: bool = true;
     type Output = GetActivityTaskOutput;
+}
+
+/// What a worker may add to a poll.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PollExtension {
+    /// Unique to one run of one worker, for [`EndPolls`]; at most 80 characters.
+    pub worker_id: String,
+}
+
+/// Answers a stopping worker's polls with no task: the open ones, and those still on their way.
+///
+/// Other orchestrators refuse it as an unknown operation.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EndPolls {
+    /// As in the polls' [`PollExtension`].
+    pub worker_id: String,
+}
+
+impl Operation for EndPolls {
+    const NAME: &'static str = "TransloadEndPolls";
+    type Output = Empty;
 }
 
 /// The reply to [`GetActivityTask`].

@@ -1,7 +1,7 @@
 //! The Step Functions protocol: typed operations, request signing and a client.
 //!
 //! Workers and orchestrators meet only here. Transload's extensions travel in optional `transload`
-//! fields, which other implementations ignore.
+//! fields, which other implementations ignore, and in [`EndPolls`], which they refuse.
 
 mod activities;
 mod client;

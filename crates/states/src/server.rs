@@ -98,7 +98,13 @@ impl Server {
     pub async fn run(self, shutdown: CancellationToken) -> Result<(), Error> {
         let (engine, thread) = EngineThread::spawn(Box::new(self.store), self.limits);
         let max_payload_bytes = self.limits.max_payload_bytes;
-        let api = Api { engine, keys: self.keys, max_payload_bytes, shutdown: shutdown.clone() };
+        let api = Api {
+            departures: Default::default(),
+            engine,
+            keys: self.keys,
+            max_payload_bytes,
+            shutdown: shutdown.clone(),
+        };
         let listener = self.listener.tap_io(|stream| {
             if let Err(error) = stream.set_nodelay(true) {
                 tracing::debug!(%error, "cannot set TCP_NODELAY");

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use activities::Activity;
 use futures_util::future::join_all;
-use protocol::{ClientError, CreateActivity, GetActivityTask, GetActivityTaskOutput, code};
-use tokio::time::{Instant, sleep};
+use protocol::{
+    ClientError, CreateActivity, GetActivityTask, GetActivityTaskOutput, PollExtension, code,
+};
+use tokio::time::Instant;
 use tracing::{error, info, warn};
 
 use crate::backoff::Backoff;
@@ -15,10 +17,6 @@ use crate::worker::Shift;
 
 /// A poll that ends sooner without a task was not held, and is not repeated at once.
 const HELD_POLL: Duration = Duration::from_secs(1);
-/// When tasks are flowing, this lets open polls end by an answer, which a hang-up could cross.
-const LINGER: Duration = Duration::from_millis(200);
-/// Marks Transload's orchestrator: AWS has no such region and no such account.
-const OWN_ARN_PREFIX: &str = "arn:aws:states:local:000000000000:";
 const MAX_WORKER_NAME_CHARS: usize = 80;
 
 /// An activity under the name that state machines give as `Resource`.
@@ -73,6 +71,7 @@ impl Poller<'_> {
         let mut request = GetActivityTask {
             activity_arn: arn,
             worker_name: Some(worker_name(&self.queue.name, slot)),
+            transload: Some(PollExtension { worker_id: self.shift.id.clone() }),
         };
         let mut backoff = self.backoff();
         while !shutdown.is_requested() {
@@ -105,26 +104,15 @@ impl Poller<'_> {
 
     /// The answer to one poll, or `None` if a stop abandoned it.
     ///
-    /// Transload's orchestrator offers a task again when its poller has gone. Others leave the task
-    /// to stall, so there a stop waits for the answer.
+    /// A hang-up could cross a task on its way here, which would stall, so only an urgent stop does that.
     async fn poll(
         &self,
         request: &GetActivityTask,
     ) -> Option<Result<GetActivityTaskOutput, ClientError>> {
-        let shutdown = &self.shift.shutdown;
-        let hang_up = async {
-            shutdown.requested().await;
-            sleep(LINGER).await;
-            if !request.activity_arn.starts_with(OWN_ARN_PREFIX) {
-                self.shift.explain_open_polls();
-                std::future::pending::<()>().await;
-            }
-        };
         tokio::select! {
             biased;
             answer = self.shift.worker.client.call(request) => Some(answer),
-            () = shutdown.urgent() => None,
-            () = hang_up => None,
+            () = self.shift.shutdown.urgent() => None,
         }
     }
 

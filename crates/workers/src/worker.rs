@@ -1,17 +1,21 @@
 //! Serving a set of activities until a stop, and draining.
 
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
 use activities::Failure;
 use futures_util::future::join_all;
-use protocol::Client;
+use protocol::{Client, ClientError, EndPolls};
 use settings::StepFunctionsSettings;
 use stores::{Progress, Stores};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
+use crate::backoff::Backoff;
 use crate::{Queue, Shutdown};
+
+/// Few, because another orchestrator may refuse the operation with a server error.
+const END_POLLS_ATTEMPTS: usize = 3;
 
 /// Is told of each task. A task is known by its `Progress`.
 pub trait Observer: Send + Sync {
@@ -40,7 +44,8 @@ pub(crate) struct Shift {
     pub(crate) shutdown: Shutdown,
     /// Tasks that are still running must now stop.
     pub(crate) drain_over: CancellationToken,
-    open_polls_explained: Once,
+    /// Marks the polls of this shift. Names do not: two daemons on a host share them.
+    pub(crate) id: String,
 }
 
 impl Worker {
@@ -51,11 +56,11 @@ impl Worker {
             worker: self,
             shutdown: shutdown.clone(),
             drain_over: CancellationToken::new(),
-            open_polls_explained: Once::new(),
+            id: uuid::Uuid::new_v4().to_string(),
         };
         tokio::select! {
             biased;
-            () = shift.drain() => {}
+            _ = async { tokio::join!(shift.drain(), shift.end_polls()) } => {}
             _ = join_all(queues.iter().map(|queue| queue.serve(&shift))) => {}
         }
         shift.worker.stores.close().await;
@@ -63,10 +68,19 @@ impl Worker {
 }
 
 impl Shift {
-    pub(crate) fn explain_open_polls(&self) {
-        self.open_polls_explained.call_once(|| {
-            info!("waiting for open polls, which may still bring a task, for up to a minute");
-        });
+    /// At a stop, asks the orchestrator to answer the open polls, so that they need not be waited out.
+    async fn end_polls(&self) {
+        self.shutdown.requested().await;
+        let request = EndPolls { worker_id: self.id.clone() };
+        let mut backoff = Backoff::brief();
+        for _ in 0..END_POLLS_ATTEMPTS {
+            match self.worker.client.call(&request).await {
+                Ok(_) => return,
+                Err(ClientError::Transient(_)) => backoff.pause().await,
+                Err(_) => break,
+            }
+        }
+        info!("waiting for open polls, which may still bring a task, for up to a minute");
     }
 
     /// Times the drain, and never completes.

@@ -1,6 +1,7 @@
 //! HTTP: signatures, routing by operation, and the form of replies.
 
 mod checks;
+mod departures;
 mod operations;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use departures::Departures;
 use jiff::Timestamp;
 use protocol::{ApiError, CONTENT_TYPE, KeyPair, Operation, ReceivedRequest, TARGET_HEADER, code};
 use serde_json::json;
@@ -25,6 +27,7 @@ pub(crate) struct Api {
     pub(crate) keys: KeyPair,
     pub(crate) max_payload_bytes: usize,
     pub(crate) shutdown: CancellationToken,
+    pub(crate) departures: Departures,
 }
 
 /// The server's side of an operation.
@@ -69,6 +72,7 @@ impl Api {
             CreateActivity::NAME => self.serve::<CreateActivity>(body).await,
             CreateStateMachine::NAME => self.serve::<CreateStateMachine>(body).await,
             DescribeExecution::NAME => self.serve::<DescribeExecution>(body).await,
+            EndPolls::NAME => self.serve::<EndPolls>(body).await,
             GetActivityTask::NAME => self.serve::<GetActivityTask>(body).await,
             GetExecutionHistory::NAME => self.serve::<GetExecutionHistory>(body).await,
             ListActivities::NAME => self.serve::<ListActivities>(body).await,

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use asl::TaskEvent;
 use protocol::{
-    ApiError, CreateActivity, CreateStateMachine, DescribeExecution, GetActivityTask,
-    GetExecutionHistory, ListActivities, SendTaskFailure, SendTaskHeartbeat, SendTaskSuccess,
-    StartExecution, StopExecution, UpdateStateMachine, code,
+    ApiError, CreateActivity, CreateStateMachine, DescribeExecution, Empty, EndPolls,
+    GetActivityTask, GetExecutionHistory, ListActivities, SendTaskFailure, SendTaskHeartbeat,
+    SendTaskSuccess, StartExecution, StopExecution, UpdateStateMachine, code,
 };
 use serde_json::Value;
 
@@ -40,10 +40,29 @@ impl Serve for GetActivityTask {
     async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
         let [activity] = arn::names(&self.activity_arn, "activity")?;
         checks::length("workerName", self.worker_name.as_deref(), 80)?;
+        let worker_id = self.transload.map(|extension| extension.worker_id);
+        checks::length("workerId", worker_id.as_deref(), 80)?;
+        if worker_id.as_ref().is_some_and(|id| api.departures.has(id)) {
+            return Ok(Self::Output::default());
+        }
+        let departure = async {
+            match &worker_id {
+                Some(id) => api.departures.wait_for(id).await,
+                None => std::future::pending().await,
+            }
+        };
         let give_up = async {
-            api.shutdown.run_until_cancelled(tokio::time::sleep(LONG_POLL)).await;
+            api.shutdown.run_until_cancelled(tokio::time::timeout(LONG_POLL, departure)).await;
         };
         api.engine.poll(activity, self.worker_name, give_up).await
+    }
+}
+
+impl Serve for EndPolls {
+    async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
+        checks::length("workerId", Some(&self.worker_id), 80)?;
+        api.departures.add(self.worker_id);
+        Ok(Empty {})
     }
 }
 

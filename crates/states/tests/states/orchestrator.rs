@@ -42,7 +42,11 @@ pub(crate) fn success(task: &GetActivityTaskOutput, output: &str) -> SendTaskSuc
 }
 
 pub(crate) fn poll() -> GetActivityTask {
-    GetActivityTask { activity_arn: WORK.into(), worker_name: Some("tester".into()) }
+    GetActivityTask {
+        activity_arn: WORK.into(),
+        worker_name: Some("tester".into()),
+        transload: None,
+    }
 }
 
 impl Orchestrator {

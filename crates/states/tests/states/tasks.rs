@@ -68,3 +68,25 @@ async fn a_shutdown_ends_open_polls_with_no_task() {
     assert_eq!(timeout(Duration::from_secs(30), open).await.unwrap().task_token, None);
     states.running.await.unwrap().unwrap();
 }
+
+#[tokio::test]
+async fn ending_a_workers_polls_empties_the_open_and_the_late_ones_and_no_others() {
+    let states = Orchestrator::new().await;
+    states.register().await;
+    let poll_of = |id: &str| {
+        let transload = Some(PollExtension { worker_id: id.into() });
+        Box::pin(states.call(GetActivityTask { transload, ..poll() }))
+    };
+    let (mut leaving, mut staying) = (poll_of("leaving"), poll_of("staying"));
+    for open in [&mut leaving, &mut staying] {
+        assert!(timeout(Duration::from_millis(200), open).await.is_err());
+    }
+    states.call(EndPolls { worker_id: "leaving".into() }).await;
+    assert_eq!(timeout(Duration::from_secs(30), leaving).await.unwrap().task_token, None);
+    states.start(&one_task(json!({})), "1").await;
+    assert_eq!(staying.await.input.unwrap(), "1");
+
+    states.start(&one_task(json!({})), "2").await;
+    assert_eq!(poll_of("leaving").await.task_token, None);
+    assert_eq!(poll_of("staying").await.input.unwrap(), "2");
+}

@@ -8,6 +8,8 @@ mod connection;
 mod copy;
 mod database;
 mod fault;
+#[expect(dead_code)]
+mod indexes;
 mod options;
 mod pool;
 mod quote;

@@ -3,6 +3,8 @@
 //! tokio-postgres logs in and runs catalog queries. Between its requests, `wire` uses the same socket directly,
 //! so that COPY moves in large blocks and no named statement is ever left on a pooled server connection.
 
+#[expect(dead_code, unused_imports)]
+mod batches;
 mod catalog;
 mod connection;
 mod copy;

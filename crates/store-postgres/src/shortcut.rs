@@ -1,8 +1,10 @@
 //! PostgreSQL to PostgreSQL without decoding: what the source must send so that the destination can take it as it is.
 
-use stores::{Error, Progress, Result};
+use rows::Cast;
+use stores::{Error, ErrorKind, Progress, Result, Source};
 use tokio_postgres::types::{Kind, Type};
 
+use crate::batches::{counts_bytes, logical};
 use crate::connection::Connection;
 use crate::copy::{BLOCK_BYTES, Block, CopyIn, CopyOut};
 use crate::source::{PostgresSource, Projection, column};
@@ -33,34 +35,70 @@ enum Passage {
     Spelled,
 }
 
-/// Plans the passage of source columns, by index, into columns of these types.
+/// Plans the passage of source columns, by index, into columns of these types. Gives none if a column's values must
+/// be checked one by one, and refuses a pair of types that cannot be converted at all.
 pub(crate) fn plan(
     source: &PostgresSource,
     destination: &Connection,
     columns: &[(usize, &DataType)],
-) -> Projection {
-    let intervals_agree = (source.connection.version() >= INFINITE_INTERVALS)
-        == (destination.version() >= INFINITE_INTERVALS);
-    let passage = |from: &DataType, to: &DataType| match (from.builtin(), to.builtin()) {
-        _ if to.is_text() || to.shape == Shape::Enum => Passage::Spelled,
-        (Some(from), Some(to)) if widens(from, to) => Passage::Widened(to.clone()),
-        _ if same_binary_form(from, to) && (intervals_agree || !from.holds(&[Type::INTERVAL])) => {
-            Passage::Same
-        }
-        _ => Passage::SameText,
+) -> Result<Option<Projection>> {
+    let servers = [&*source.connection, destination];
+    let [sends, takes] = servers.map(|server| server.version() >= INFINITE_INTERVALS);
+    let servers = Servers {
+        intervals_agree: sends == takes,
+        count_characters: !servers.into_iter().any(counts_bytes),
     };
-    let columns: Vec<_> = columns
-        .iter()
-        .map(|(index, to)| (*index, &source.types[*index], *to, passage(&source.types[*index], to)))
-        .collect();
+    let mut passages = Vec::new();
+    for (index, to) in columns {
+        let from = &source.types[*index];
+        let cast = Cast::new(&logical(from), &logical(to)).map_err(|impossible| {
+            let name = &source.columns()[*index].name;
+            ErrorKind::InvalidInput
+                .because(format!("column {name}: {impossible}"))
+                .and("Cast it in the query")
+        })?;
+        passages.push(servers.passage(from, to, &cast).map(|passage| (*index, from, *to, passage)));
+    }
+    let columns: Option<Vec<_>> = passages.into_iter().collect();
+    Ok(columns.map(|columns| project(columns, source.connection.facts.in_utc)))
+}
 
+/// What the two servers have in common.
+struct Servers {
+    intervals_agree: bool,
+    count_characters: bool,
+}
+
+impl Servers {
+    fn passage(&self, from: &DataType, to: &DataType, cast: &Cast) -> Option<Passage> {
+        // Of the modifiers that a server applies to its input, only these two cut where the others round or refuse.
+        let cuts = !cast.is_verbatim() && to.holds(&[Type::VARCHAR, Type::INTERVAL]);
+        // These two are numbers to a cast, but do not print and parse as numbers do.
+        let odd_number =
+            |side: &DataType| side.is(&Type::OID) || matches!(side.shape, Shape::Money(_));
+        Some(match (from.builtin(), to.builtin()) {
+            _ if to.max_chars().is_some() && !self.count_characters => return None,
+            _ if to.takes_text() => Passage::Spelled,
+            (Some(from), Some(to)) if widens(from, to) => Passage::Widened(to.clone()),
+            _ if same_binary_form(from, to) && !cuts => {
+                match self.intervals_agree || !from.holds(&[Type::INTERVAL]) {
+                    true => Passage::Same,
+                    false => Passage::SameText,
+                }
+            }
+            _ if cast.is_verbatim() && !odd_number(from) && !odd_number(to) => Passage::SameText,
+            _ => return None,
+        })
+    }
+}
+
+fn project(columns: Vec<(usize, &DataType, &DataType, Passage)>, in_utc: bool) -> Projection {
     // Binary spares typed columns their printing and parsing, but costs each spelled one a cast on the source.
     let printed = columns.iter().filter(|(_, from, to, _)| !from.is_text() && to.is_text()).count();
     let typed = columns.iter().filter(|(_, _, to, _)| !to.is_text()).count();
     let binary = printed <= typed
         && !columns.iter().any(|(.., passage)| matches!(passage, Passage::SameText));
 
-    let in_utc = source.connection.facts.in_utc;
     let mut projection = Projection { expressions: Vec::new(), binary, prints_instants: false };
     for (index, from, to, passage) in columns {
         let name = column(index);
@@ -71,8 +109,7 @@ pub(crate) fn plan(
             Passage::Widened(wider) => format!("{name}::{}", wider.name()),
             Passage::Spelled if from.is(&Type::TIMESTAMPTZ) && !in_utc => instant_in_utc(&name),
             Passage::Spelled => {
-                projection.prints_instants |=
-                    !in_utc && from.holds(&[Type::TIMESTAMPTZ, Type::RECORD]);
+                projection.prints_instants |= !in_utc && from.prints_instants();
                 spelled(&name, from, to, binary)
             }
         });
@@ -86,6 +123,7 @@ fn same_binary_form(from: &DataType, to: &DataType) -> bool {
             Kind::Range(bound) | Kind::Multirange(bound) => PORTABLE.contains(bound),
             _ => PORTABLE.contains(from),
         },
+        (Shape::Money(from), Shape::Money(to)) => from == to,
         // An array carries the id of its element type, and a domain's id is local to its database.
         (Shape::Array(from), Shape::Array(to)) => {
             !from.domain && !to.domain && same_binary_form(from, to)
@@ -122,7 +160,7 @@ fn spelled(name: &str, from: &DataType, to: &DataType, binary: bool) -> String {
     let overflows =
         |max: &i32| can_end_in_spaces(from) && from.max_chars().is_none_or(|own| own > *max);
     match (from.builtin(), to.max_chars().filter(overflows)) {
-        (Some(&Type::MONEY), _) => format!("{name}::numeric::text"),
+        _ if matches!(from.shape, Shape::Money(_)) => format!("{name}::numeric::text"),
         (Some(&Type::BPCHAR), _) if to.is(&Type::BPCHAR) => name.to_owned(),
         // The destination drops spaces past the length in silence. One more character makes it refuse the value.
         (_, Some(max)) if !to.is(&Type::BPCHAR) => format!(
@@ -138,7 +176,14 @@ fn spelled(name: &str, from: &DataType, to: &DataType, binary: bool) -> String {
 fn can_end_in_spaces(data_type: &DataType) -> bool {
     matches!(
         data_type.builtin(),
-        None | Some(&Type::TEXT | &Type::VARCHAR | &Type::NAME | &Type::JSON | &Type::XML)
+        None | Some(
+            &Type::TEXT
+                | &Type::VARCHAR
+                | &Type::NAME
+                | &Type::JSON
+                | &Type::XML
+                | &Type::REFCURSOR
+        )
     )
 }
 

@@ -56,7 +56,9 @@ impl Transaction for PostgresTransaction {
         };
         let columns: Vec<_> =
             load.columns.iter().map(|(from, to)| (*from, &attributes[*to].data_type)).collect();
-        let projection = shortcut::plan(&source, &self.connection, &columns);
+        let projection = shortcut::plan(&source, &self.connection, &columns)?.ok_or_else(|| {
+            ErrorKind::InvalidInput.because("a column needs a checked conversion")
+        })?;
         if load.replace {
             self.connection.execute(&format!("TRUNCATE {table}")).await?;
         }

@@ -1,0 +1,167 @@
+//! Dates and times to and from text. Date libraries stop at year 9999 or 262143, and databases do not.
+
+pub(crate) const SECOND: i64 = 1_000_000;
+pub(crate) const DAY: i64 = 86_400 * SECOND;
+
+/// The calendar repeats after 400 years.
+const DAYS_PER_ERA: i64 = 146_097;
+/// From 0000-03-01 to 1970-01-01. A year that starts in March has its leap day last.
+const DAYS_BEFORE_EPOCH: i64 = 719_468;
+
+fn days_of((year, month, day): (i64, i64, i64)) -> i64 {
+    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
+    year * 365 + leap_days + (153 * month + 2) / 5 + day - 1 - DAYS_BEFORE_EPOCH
+}
+
+fn date_of(days: i64) -> (i64, i64, i64) {
+    let days = days + DAYS_BEFORE_EPOCH;
+    let (era, day) = (days.div_euclid(DAYS_PER_ERA), days.rem_euclid(DAYS_PER_ERA));
+    let year = (day - day / 1460 + day / 36_524 - day / 146_096) / 365;
+    let day = day - (year * 365 + year / 4 - year / 100);
+    let month = (5 * day + 2) / 153;
+    let (year, day) = (era * 400 + year, day - (153 * month + 2) / 5 + 1);
+    if month < 10 { (year, month + 3, day) } else { (year + 1, month - 9, day) }
+}
+
+/// A timestamp as days and the time of day.
+pub(crate) fn split(micros: i128) -> (i64, i64) {
+    match i64::try_from(micros) {
+        Ok(micros) => (micros.div_euclid(DAY), micros.rem_euclid(DAY)),
+        Err(_) => (micros.div_euclid(DAY.into()) as i64, micros.rem_euclid(DAY.into()) as i64),
+    }
+}
+
+fn push_pair(before: &str, number: i64, text: &mut String) {
+    text.push_str(before);
+    text.push(char::from(b'0' + (number / 10) as u8));
+    text.push(char::from(b'0' + (number % 10) as u8));
+}
+
+/// Gives the era, which ends the whole text.
+fn push_date(days: i64, text: &mut String) -> &'static str {
+    let (year, month, day) = date_of(days);
+    let (year, era) = if year > 0 { (year, "") } else { (1 - year, " BC") };
+    if year >= 10_000 {
+        text.push_str(itoa::Buffer::new().format(year / 10_000));
+    }
+    push_pair("", year / 100 % 100, text);
+    push_pair("", year % 100, text);
+    push_pair("-", month, text);
+    push_pair("-", day, text);
+    era
+}
+
+pub(crate) fn spell_date(days: i32, text: &mut String) {
+    let era = push_date(days.into(), text);
+    text.push_str(era);
+}
+
+pub(crate) fn spell_time(micros: i64, text: &mut String) {
+    let (seconds, fraction) = (micros / SECOND, micros % SECOND);
+    push_pair("", seconds / 3600, text);
+    push_pair(":", seconds / 60 % 60, text);
+    push_pair(":", seconds % 60, text);
+    if fraction > 0 {
+        text.push('.');
+        text.push_str(itoa::Buffer::new().format(SECOND + fraction)[1..].trim_end_matches('0'));
+    }
+}
+
+pub(crate) fn spell_timestamp(micros: i128, offset: &str, text: &mut String) {
+    let (days, time) = split(micros);
+    let era = push_date(days, text);
+    text.push(' ');
+    spell_time(time, text);
+    text.push_str(offset);
+    text.push_str(era);
+}
+
+/// Microseconds as the text has them, and the offset from UTC that it names.
+pub(crate) struct Written {
+    pub(crate) micros: i128,
+    pub(crate) offset: Option<i64>,
+}
+
+/// Reads `YYYY-MM-DD`, with an optional time after a space or `T`, and an optional ` BC`.
+pub(crate) fn parse_timestamp(text: &str) -> Option<Written> {
+    let before_christ = text.strip_suffix(" BC");
+    let mut rest = Rest(before_christ.unwrap_or(text).as_bytes());
+    let year = rest.number(4, 7).filter(|year| *year > 0)?;
+    let year = if before_christ.is_some() { 1 - year } else { year };
+    let date = (year, rest.after(b'-')?.number(2, 2)?, rest.after(b'-')?.number(2, 2)?);
+    let days = Some(days_of(date)).filter(|days| date_of(*days) == date)?;
+    let time = match rest.0 {
+        [] => Written { micros: 0, offset: None },
+        [b' ' | b'T', time @ ..] => Rest(time).time()?,
+        _ => return None,
+    };
+    Some(Written { micros: i128::from(days) * i128::from(DAY) + time.micros, ..time })
+}
+
+/// Reads `HH:MM`, with optional seconds, fraction and offset.
+pub(crate) fn parse_time(text: &str) -> Option<Written> {
+    Rest(text.as_bytes()).time()
+}
+
+/// The text that is still to be read.
+struct Rest<'a>(&'a [u8]);
+
+impl Rest<'_> {
+    fn after(&mut self, byte: u8) -> Option<&mut Self> {
+        self.0 = self.0.strip_prefix(&[byte])?;
+        Some(self)
+    }
+
+    fn number(&mut self, min_digits: usize, max_digits: usize) -> Option<i64> {
+        let count = self.0.iter().take(max_digits).take_while(|b| b.is_ascii_digit()).count();
+        let (digits, rest) = self.0.split_at(count);
+        self.0 = rest;
+        (count >= min_digits)
+            .then(|| digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')))
+    }
+
+    fn sixtieths(&mut self) -> Option<i64> {
+        self.number(2, 2).filter(|number| *number < 60)
+    }
+
+    fn time(mut self) -> Option<Written> {
+        let minutes = self.number(1, 2)? * 60 + self.after(b':')?.sixtieths()?;
+        let mut micros = minutes * 60 * SECOND;
+        if self.after(b':').is_some() {
+            micros += self.sixtieths()? * SECOND;
+            if self.after(b'.').is_some() {
+                micros += self.fraction()?;
+            }
+        }
+        let offset = if self.0.is_empty() { None } else { Some(self.offset()?) };
+        (micros <= DAY).then(|| Written { micros: micros.into(), offset })
+    }
+
+    /// Rounds to microseconds.
+    fn fraction(&mut self) -> Option<i64> {
+        let before = self.0.len();
+        let tenths = self.number(1, 7)? * 10i64.pow((7 - (before - self.0.len())) as u32);
+        while self.number(1, 9).is_some() {}
+        Some((tenths + 5) / 10)
+    }
+
+    fn offset(mut self) -> Option<i64> {
+        self.after(b' ');
+        let (sign, rest) = match self.0 {
+            b"Z" | b"UTC" => return Some(0),
+            [b'+', rest @ ..] => (1, rest),
+            [b'-', rest @ ..] => (-1, rest),
+            _ => return None,
+        };
+        self.0 = rest;
+        let mut seconds = self.number(2, 2).filter(|hours| *hours < 24)? * 3600;
+        for unit in [60, 1] {
+            if !self.0.is_empty() {
+                self.after(b':');
+                seconds += self.sixtieths()? * unit;
+            }
+        }
+        self.0.is_empty().then_some(sign * seconds * SECOND)
+    }
+}

@@ -1,0 +1,257 @@
+//! One column of a batch: an Arrow array, and the rare values that it cannot hold.
+
+use std::ops::Range;
+
+use arrow_array::builder::{
+    BooleanBuilder, Decimal128Builder, FixedSizeBinaryBuilder, Float32Builder, Float64Builder,
+    Int16Builder, Int32Builder, Int64Builder, LargeBinaryBuilder, LargeStringBuilder,
+};
+use arrow_array::builder::{Date32Builder, Time64MicrosecondBuilder, TimestampMicrosecondBuilder};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, Date32Array, Decimal128Array, FixedSizeBinaryArray,
+    Float32Array, Float64Array, Int16Array, Int32Array, Int64Array, LargeBinaryArray,
+    LargeStringArray, Time64MicrosecondArray, TimestampMicrosecondArray,
+};
+use arrow_buffer::NullBuffer;
+use arrow_schema::DataType;
+
+use crate::calendar::DAY;
+use crate::{LogicalType, Value};
+
+/// Declares the Arrow layouts, and the operations that are the same for all of them.
+macro_rules! layouts {
+    ($($layout:ident($array:ty, $builder:ty),)*) => {
+        #[derive(Clone, Debug)]
+        enum Cells { $($layout($array),)* }
+
+        enum Builders { $($layout($builder),)* }
+
+        impl Cells {
+            fn array(&self) -> &dyn Array {
+                match self { $(Self::$layout(array) => array,)* }
+            }
+
+            fn slice(&self, rows: &Range<usize>) -> Self {
+                match self { $(Self::$layout(array) => Self::$layout(array.slice(rows.start, rows.len())),)* }
+            }
+        }
+
+        impl Builders {
+            fn append_null(&mut self) {
+                match self { $(Self::$layout(builder) => builder.append_null(),)* }
+            }
+
+            fn finish(&mut self) -> Cells {
+                match self { $(Self::$layout(builder) => Cells::$layout(builder.finish()),)* }
+            }
+        }
+    };
+}
+
+layouts! {
+    Boolean(BooleanArray, BooleanBuilder),
+    Int16(Int16Array, Int16Builder),
+    Int32(Int32Array, Int32Builder),
+    Int64(Int64Array, Int64Builder),
+    Float32(Float32Array, Float32Builder),
+    Float64(Float64Array, Float64Builder),
+    Decimal(Decimal128Array, Decimal128Builder),
+    Numeric(LargeStringArray, LargeStringBuilder),
+    Text(LargeStringArray, LargeStringBuilder),
+    Char(LargeStringArray, LargeStringBuilder),
+    Binary(LargeBinaryArray, LargeBinaryBuilder),
+    Date(Date32Array, Date32Builder),
+    Time(Time64MicrosecondArray, Time64MicrosecondBuilder),
+    Timestamp(TimestampMicrosecondArray, TimestampMicrosecondBuilder),
+    Instant(TimestampMicrosecondArray, TimestampMicrosecondBuilder),
+    Uuid(FixedSizeBinaryArray, FixedSizeBinaryBuilder),
+}
+
+/// Values of one type. Cloning shares them.
+#[derive(Clone, Debug)]
+pub struct Column {
+    logical: LogicalType,
+    cells: Cells,
+    /// The array's own, kept here to be read without a dynamic call.
+    nulls: Option<NullBuffer>,
+    rare: Vec<(usize, Value<'static>)>,
+}
+
+impl Column {
+    fn new(logical: LogicalType, cells: Cells, rare: Vec<(usize, Value<'static>)>) -> Self {
+        Self { logical, nulls: cells.array().nulls().cloned(), cells, rare }
+    }
+
+    /// The type of its values.
+    pub fn logical(&self) -> &LogicalType {
+        &self.logical
+    }
+
+    /// The value in a row, or none for NULL.
+    #[inline]
+    pub fn get(&self, row: usize) -> Option<Value<'_>> {
+        if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+            let found = self.rare.binary_search_by_key(&row, |(row, _)| *row);
+            return found.ok().map(|index| self.rare[index].1);
+        }
+        Some(match &self.cells {
+            Cells::Boolean(array) => Value::Boolean(array.value(row)),
+            Cells::Int16(array) => Value::Integer(array.value(row).into()),
+            Cells::Int32(array) => Value::Integer(array.value(row).into()),
+            Cells::Int64(array) => Value::Integer(array.value(row)),
+            Cells::Float32(array) => Value::Float32(array.value(row)),
+            Cells::Float64(array) => Value::Float64(array.value(row)),
+            Cells::Decimal(array) => {
+                Value::Decimal(array.value(row), array.scale().cast_unsigned())
+            }
+            Cells::Numeric(array) => Value::Numeric(array.value(row)),
+            Cells::Text(array) => Value::Text(array.value(row)),
+            Cells::Char(array) => Value::Char(array.value(row)),
+            Cells::Binary(array) => Value::Binary(array.value(row)),
+            Cells::Date(array) => Value::Date(array.value(row)),
+            Cells::Time(array) => Value::Time(array.value(row)),
+            Cells::Timestamp(array) => Value::Timestamp(array.value(row).into()),
+            Cells::Instant(array) => Value::Instant(array.value(row).into()),
+            Cells::Uuid(array) => Value::Uuid(*array.value(row).first_chunk()?),
+        })
+    }
+
+    /// The values that Arrow cannot hold, by row: infinite dates, a decimal NaN, 24:00 and timestamps past the year
+    /// 294247. The array has NULL in their place, so whoever reads the array must write or refuse these.
+    pub fn rare(&self) -> &[(usize, Value<'static>)] {
+        &self.rare
+    }
+
+    pub(crate) fn array(&self) -> ArrayRef {
+        let array = self.cells.array();
+        array.slice(0, array.len())
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.cells.array().len()
+    }
+
+    pub(crate) fn memory_bytes(&self) -> usize {
+        self.cells.array().get_buffer_memory_size() + size_of_val(self.rare.as_slice())
+    }
+
+    pub(crate) fn slice(&self, rows: &Range<usize>) -> Self {
+        let rare = self.rare.iter().filter(|(row, _)| rows.contains(row));
+        let rare = rare.map(|(row, value)| (row - rows.start, *value)).collect();
+        Self::new(self.logical.clone(), self.cells.slice(rows), rare)
+    }
+
+    /// The same values under a type of the same layout.
+    pub(crate) fn retyped(&self, logical: &LogicalType) -> Self {
+        Self { logical: logical.clone(), ..self.clone() }
+    }
+}
+
+/// Collects the values of a column.
+pub struct ColumnBuilder {
+    logical: LogicalType,
+    builders: Builders,
+    rows: usize,
+    rare: Vec<(usize, Value<'static>)>,
+}
+
+impl ColumnBuilder {
+    /// An empty column with room for so many rows, and for so many bytes if its values vary in length.
+    pub fn new(logical: &LogicalType, rows: usize, bytes: usize) -> Self {
+        use LogicalType as T;
+        let text = || LargeStringBuilder::with_capacity(rows, bytes);
+        let timestamps = || TimestampMicrosecondBuilder::with_capacity(rows);
+        let builders = match logical {
+            T::Boolean => Builders::Boolean(BooleanBuilder::with_capacity(rows)),
+            T::Int16 => Builders::Int16(Int16Builder::with_capacity(rows)),
+            T::Int32 => Builders::Int32(Int32Builder::with_capacity(rows)),
+            T::Int64 => Builders::Int64(Int64Builder::with_capacity(rows)),
+            T::Float32 => Builders::Float32(Float32Builder::with_capacity(rows)),
+            T::Float64 => Builders::Float64(Float64Builder::with_capacity(rows)),
+            T::Decimal { precision, scale } => Builders::Decimal(
+                Decimal128Builder::with_capacity(rows)
+                    .with_data_type(DataType::Decimal128(*precision, scale.cast_signed())),
+            ),
+            T::Numeric { .. } => Builders::Numeric(text()),
+            T::Char { .. } => Builders::Char(text()),
+            T::Binary => Builders::Binary(LargeBinaryBuilder::with_capacity(rows, bytes)),
+            T::Date => Builders::Date(Date32Builder::with_capacity(rows)),
+            T::Time { .. } => Builders::Time(Time64MicrosecondBuilder::with_capacity(rows)),
+            T::Timestamp { .. } => Builders::Timestamp(timestamps()),
+            T::Instant { .. } => Builders::Instant(timestamps().with_timezone("UTC")),
+            T::Uuid => Builders::Uuid(FixedSizeBinaryBuilder::with_capacity(rows, 16)),
+            T::Text { .. }
+            | T::Json
+            | T::Array(_)
+            | T::Range(_)
+            | T::Multirange(_)
+            | T::Composite(_)
+            | T::Native(_) => Builders::Text(text()),
+        };
+        Self { logical: logical.clone(), builders, rows: 0, rare: Vec::new() }
+    }
+
+    /// Adds a value, or NULL. Panics if the value is not of the column's type.
+    #[inline]
+    pub fn push(&mut self, value: Option<Value>) {
+        match value {
+            Some(value) => self.append(value),
+            None => self.builders.append_null(),
+        }
+        self.rows += 1;
+    }
+
+    #[inline]
+    fn append(&mut self, value: Value) {
+        use Builders as B;
+        match (&mut self.builders, value) {
+            (B::Boolean(builder), Value::Boolean(value)) => builder.append_value(value),
+            (B::Int16(builder), Value::Integer(value)) if let Ok(value) = value.try_into() => {
+                builder.append_value(value);
+            }
+            (B::Int32(builder), Value::Integer(value)) if let Ok(value) = value.try_into() => {
+                builder.append_value(value);
+            }
+            (B::Int64(builder), Value::Integer(value)) => builder.append_value(value),
+            (B::Float32(builder), Value::Float32(value)) => builder.append_value(value),
+            (B::Float64(builder), Value::Float64(value)) => builder.append_value(value),
+            (B::Decimal(builder), Value::Decimal(units, _)) => builder.append_value(units),
+            (B::Numeric(builder), Value::Numeric(text))
+            | (B::Text(builder), Value::Text(text))
+            | (B::Char(builder), Value::Char(text)) => builder.append_value(text),
+            (B::Binary(builder), Value::Binary(bytes)) => builder.append_value(bytes),
+            (B::Date(builder), Value::Date(days)) => builder.append_value(days),
+            (B::Time(builder), Value::Time(micros @ ..DAY)) => builder.append_value(micros),
+            (B::Timestamp(builder), Value::Timestamp(micros))
+            | (B::Instant(builder), Value::Instant(micros))
+                if let Ok(micros) = micros.try_into() =>
+            {
+                builder.append_value(micros);
+            }
+            (B::Uuid(builder), Value::Uuid(bytes)) => {
+                builder.append_value(bytes).expect("a UUID has the width of its array");
+            }
+            _ => self.set_aside(value),
+        }
+    }
+
+    #[cold]
+    fn set_aside(&mut self, value: Value) {
+        let rare = match (&self.builders, value) {
+            (Builders::Decimal(_), Value::Numeric("NaN")) => Value::Numeric("NaN"),
+            (Builders::Time(_), Value::Time(DAY)) => Value::Time(DAY),
+            (Builders::Timestamp(_), Value::Timestamp(micros)) => Value::Timestamp(micros),
+            (Builders::Instant(_), Value::Instant(micros)) => Value::Instant(micros),
+            (_, Value::Infinity) if self.logical.has_date() => Value::Infinity,
+            (_, Value::MinusInfinity) if self.logical.has_date() => Value::MinusInfinity,
+            _ => panic!("a value of another type was pushed into a column of {}", self.logical),
+        };
+        self.rare.push((self.rows, rare));
+        self.builders.append_null();
+    }
+
+    /// The column of the values so far.
+    pub fn finish(mut self) -> Column {
+        Column::new(self.logical, self.builders.finish(), self.rare)
+    }
+}

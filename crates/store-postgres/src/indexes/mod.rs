@@ -17,17 +17,17 @@ use crate::quote::{self, list, literal};
 const OLDEST_VERSION: u32 = 12;
 
 /// Settings for reading and replaying definitions, as SQL expressions.
-///
-/// A build takes a parallel worker only for each 32 MB beyond the first. Memory past that gains little.
 const SETTINGS: [(&str, &str); 4] = [
     // Makes the server print every name of the user's with its schema.
     ("search_path", "'pg_catalog, pg_temp'"),
     ("default_tablespace", "''"),
     // The catalog queries look costly to the planner, and compiling them takes longer than running them.
     ("jit", "'off'"),
+    // With less than 64 MB a build takes no parallel worker. More memory is no faster, and more workers than the
+    // server has cores are slower, so beyond that the server's own settings stand.
     (
         "maintenance_work_mem",
-        "greatest(pg_size_bytes(current_setting('maintenance_work_mem')) / 1024, 128 * 1024)::text",
+        "greatest(pg_size_bytes(current_setting('maintenance_work_mem')) / 1024, 64 * 1024)::text",
     ),
 ];
 

@@ -86,7 +86,7 @@ impl Bench {
 
         // The first loads of a new cluster also pay for creating its WAL files.
         for contender in route.contenders {
-            self.time(contender, &destination).context(contender.name)?;
+            self.time(route, contender, &destination).context(contender.name)?;
         }
         let mut results: Vec<Vec<Usage>> = route.contenders.iter().map(|_| Vec::new()).collect();
         for run in 0..usize::from(runs) {
@@ -94,7 +94,7 @@ impl Bench {
                 // Another tool goes first in each round.
                 let index = (run + turn) % results.len();
                 let contender = &route.contenders[index];
-                let usage = self.time(contender, &destination).context(contender.name)?;
+                let usage = self.time(route, contender, &destination).context(contender.name)?;
                 eprintln!("{}: {} took {:.2} s", route.name, contender.name, usage.wall_seconds);
                 results[index].push(usage);
             }
@@ -102,14 +102,31 @@ impl Bench {
         Ok(results.iter().map(|runs| Usage::median(runs)).collect())
     }
 
-    fn time(&self, contender: &Contender, destination: &str) -> Result<Usage> {
+    fn time(&self, route: &Route, contender: &Contender, destination: &str) -> Result<Usage> {
         let (source, target) = (&self.source.admin, &self.target.admin);
+        target.sql(&format!("DROP TABLE IF EXISTS order_lines; {destination}"))?;
+        let expected = match route.history {
+            Some(script) => {
+                self.run_script(&script()).context("preparing the run")?;
+                source.checksum("tracked_lines")?
+            }
+            None => self.checksum.clone(),
+        };
         source.sql("CHECKPOINT")?;
-        target.sql(&format!("DROP TABLE IF EXISTS order_lines; {destination}; CHECKPOINT"))?;
+        target.sql("CHECKPOINT")?;
 
+        let usage = self.run_script(contender.script)?;
+
+        let arrived = target.checksum("order_lines")?;
+        ensure!(arrived == expected, "wrong data: {arrived}, but the source has {expected}");
+        Ok(usage)
+    }
+
+    fn run_script(&self, script: &str) -> Result<Usage> {
+        let (source, target) = (&self.source.admin, &self.target.admin);
         // This path stays valid when a build replaces the file of the running program.
         let mut command = workspace::isolated("/proc/self/exe".as_ref(), self.scratch.path());
-        command.args(["measure", contender.script]);
+        command.args(["measure", script]);
         command.env("TRANSLOAD", &self.binary).env("PSQL", &source.psql);
         for (number, (name, database)) in
             [("source", source), ("target", target)].into_iter().enumerate()
@@ -121,15 +138,7 @@ impl Bench {
                 .env(format!("{store}__Type"), "postgresql")
                 .env(format!("{store}__Config__ConnectionString"), database.url());
         }
-        let usage = Usage::parse(&process::capture(&mut command)?)?;
-
-        let arrived = target.checksum("order_lines")?;
-        ensure!(
-            arrived == self.checksum,
-            "wrong data: {arrived}, but the source has {}",
-            self.checksum
-        );
-        Ok(usage)
+        Usage::parse(&process::capture(&mut command)?)
     }
 }
 

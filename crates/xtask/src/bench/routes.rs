@@ -6,11 +6,13 @@ pub(super) struct Route {
     pub(super) title: &'static str,
     /// Creates the destination's `order_lines`, given the source's columns as names and types.
     pub(super) destination: fn(&[(&str, &str)]) -> String,
+    /// An untimed script that runs before each contender, and leaves the expected rows in the source's `tracked_lines`.
+    pub(super) history: Option<fn() -> String>,
     /// Transload comes first.
     pub(super) contenders: &'static [Contender],
 }
 
-/// A tool, as a Bash script that replaces the rows of `order_lines`.
+/// A tool, as a Bash script that brings the destination's `order_lines` up to date.
 ///
 /// It has the programs `$TRANSLOAD` and `$PSQL`, and the databases `$SOURCE` and `$TARGET` as URLs.
 /// Transload knows them as the stores `source` and `target`.
@@ -24,15 +26,91 @@ pub(super) const ROUTES: &[Route] = &[
         name: "postgres",
         title: "PostgreSQL to PostgreSQL, no index",
         destination: |columns| table(columns.iter().copied()),
+        history: None,
         contenders: &[BULK_INSERT, BINARY_PIPE],
     },
     Route {
         name: "staging",
         title: "PostgreSQL to all-varchar staging",
         destination: |columns| table(columns.iter().map(|(name, _)| (*name, "varchar(255)"))),
+        history: None,
         contenders: &[BULK_INSERT, TEXT_PIPE],
     },
+    Route {
+        name: "converted",
+        title: "PostgreSQL, bigint into integer",
+        destination: |columns| {
+            let narrow = |kind| if kind == "bigint" { "integer" } else { kind };
+            table(columns.iter().map(|&(name, kind)| (name, narrow(kind))))
+        },
+        history: None,
+        contenders: &[BULK_INSERT, TEXT_PIPE],
+    },
+    Route {
+        name: "indexed",
+        title: "PostgreSQL to PostgreSQL, 4 indexes",
+        destination: |columns| format!("{}; {KEY}; {INDEXES}", table(columns.iter().copied())),
+        history: None,
+        contenders: &[BULK_INSERT, BINARY_PIPE],
+    },
+    Route {
+        name: "refresh",
+        title: "1% of the rows changed, 4 indexes",
+        destination: |columns| {
+            format!(
+                "{}; {KEY}",
+                table(columns.iter().copied().chain([("changed_at", "timestamptz")]))
+            )
+        },
+        history: Some(load_then_change),
+        contenders: &[INCREMENTAL, FULL_RELOAD],
+    },
 ];
+
+const KEY: &str = "ALTER TABLE order_lines ADD PRIMARY KEY (order_id, line_number)";
+
+const INDEXES: &str =
+    "CREATE INDEX ON order_lines (part_id); CREATE INDEX ON order_lines (supplier_id);
+    CREATE INDEX ON order_lines (shipped_on)";
+
+/// Loads a source whose rows changed over three years, then changes every hundredth.
+///
+/// An update moves its rows to the end of the table, so each run needs a new source to find them spread out.
+fn load_then_change() -> String {
+    let first_load = INCREMENTAL.script;
+    format!(
+        r#""$PSQL" "$SOURCE" -v ON_ERROR_STOP=1 <<< "
+            DROP TABLE IF EXISTS tracked_lines;
+            CREATE TABLE tracked_lines AS
+            SELECT *, now() - (86400 + abs(hashint8(order_id * 4 + line_number) % (3 * 365 * 86400)))
+                * interval '1 second' AS changed_at
+            FROM order_lines ORDER BY order_id, line_number;
+            CREATE INDEX ON tracked_lines (changed_at);
+            VACUUM ANALYZE tracked_lines"
+        {first_load}
+        "$PSQL" "$TARGET" -v ON_ERROR_STOP=1 <<< "{INDEXES}; VACUUM ANALYZE order_lines"
+        "$PSQL" "$SOURCE" -v ON_ERROR_STOP=1 <<< "
+            UPDATE tracked_lines SET quantity = quantity + 1, changed_at = now()
+            WHERE (order_id * 4 + line_number) % 100 = 0;
+            VACUUM ANALYZE tracked_lines""#
+    )
+}
+
+const INCREMENTAL: Contender = Contender {
+    name: "transload, incremental",
+    script: r#""$TRANSLOAD" call SQLBulkInsert - <<< '{
+        "Source": {"ConnectionName": "source", "TableName": "tracked_lines", "Incremental": {"Column": "changed_at"}},
+        "Destination": {"ConnectionName": "target", "TableName": "order_lines", "MergeKeys": ["order_id", "line_number"]}
+    }'"#,
+};
+
+const FULL_RELOAD: Contender = Contender {
+    name: "transload, full reload",
+    script: r#""$TRANSLOAD" call SQLBulkInsert - <<< '{
+        "Source": {"ConnectionName": "source", "TableName": "tracked_lines"},
+        "Destination": {"ConnectionName": "target", "TableName": "order_lines", "TruncateFirst": true}
+    }'"#,
+};
 
 const BULK_INSERT: Contender = Contender {
     name: "transload",

@@ -11,6 +11,7 @@ use tokio_postgres::config::{self, SslNegotiation};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, Row};
 
+use crate::blockers::LockWatch;
 use crate::fault::Fault;
 use crate::options::SslMode;
 use crate::quote::literal;
@@ -49,6 +50,7 @@ pub(crate) struct Connection {
     driver: tokio_postgres::Connection<Socket, Socket>,
     server: Arc<Server>,
     endpoint: Endpoint,
+    lock_timeout: Duration,
 }
 
 impl Connection {
@@ -80,16 +82,25 @@ impl Connection {
         let endpoint = Endpoint { host: host.to_owned(), port, asks_for_tls };
         match Self::log_in(server, endpoint.clone()).await {
             // The server's rules may admit us only with TLS, or only without.
-            Err(fault)
-                if fault.code() == "28000" && matches!(mode, SslMode::Allow | SslMode::Prefer) =>
+            Err(first)
+                if first.code() == "28000" && matches!(mode, SslMode::Allow | SslMode::Prefer) =>
             {
-                Self::log_in(server, Endpoint { asks_for_tls: !asks_for_tls, ..endpoint }).await
+                let other = Endpoint { asks_for_tls: !asks_for_tls, ..endpoint };
+                Self::log_in(server, other).await.map_err(|second| {
+                    let [first, second] = [first, second].map(Error::from);
+                    let way = if asks_for_tls { "Without" } else { "With" };
+                    let both = match first == second {
+                        true => first,
+                        false => first.and(format_args!("{way} TLS: {second}")),
+                    };
+                    Fault::Connection(both.to_string())
+                })
             }
             first => first,
         }
     }
 
-    async fn log_in(server: &Arc<Server>, endpoint: Endpoint) -> Result<Self, Fault> {
+    pub(crate) async fn log_in(server: &Arc<Server>, endpoint: Endpoint) -> Result<Self, Fault> {
         let options = &server.options;
         let socket = server.open(&endpoint).await?;
         let mut config = Config::new();
@@ -121,34 +132,57 @@ impl Connection {
             driver,
             server: server.clone(),
             endpoint,
+            lock_timeout: Duration::ZERO,
         })
     }
 
     /// Starts a transaction. Every setting is local to it, which is what transaction pooling needs.
     pub(crate) async fn begin(&mut self, lock_timeout: Duration) -> Result<()> {
-        let options = &self.server.options;
+        self.lock_timeout = lock_timeout;
         // Each statement must see what was committed while the one before it waited for a lock.
-        let mut sql = format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = {}",
-            lock_timeout.as_millis().min(i32::MAX as u128)
-        );
-        for (name, value) in
-            [("search_path", &options.search_path), ("TimeZone", &options.timezone)]
-        {
-            if let Some(value) = value {
-                sql += &format!("; SELECT set_config('{name}', {}, true)", literal(value));
-            }
+        let mut sql = "BEGIN ISOLATION LEVEL READ COMMITTED".to_owned();
+        for (name, value) in self.store_settings() {
+            sql += &format!("; SELECT set_config('{name}', {value}, true)");
         }
-        self.settle(&sql).await
+        self.learn_facts(&format!("{sql}; {SPELLING}; {LIVENESS}")).await
     }
 
-    /// Runs statements that leave a transaction open, then applies the settings that loads rely on.
+    /// Runs statements that leave a transaction open, then applies the settings that loads rely on. The store's own
+    /// settings come back if a user's COMMIT has ended them, unless the user has set them too.
     pub(crate) async fn settle(&mut self, sql: &str) -> Result<()> {
-        let row = self.execute(&format!("{sql}; {SPELLING}; {LIVENESS}; {FACTS}")).await?.row;
+        let mut sql = sql.to_owned();
+        for (name, value) in self.store_settings() {
+            sql += &format!(
+                "; SELECT set_config(name, {value}, true) FROM pg_settings \
+                 WHERE name = '{name}' AND source <> 'session'"
+            );
+        }
+        self.learn_facts(&format!("{sql}; {SPELLING}; {LIVENESS}")).await
+    }
+
+    /// Names with their values as literals.
+    fn store_settings(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let options = &self.server.options;
+        let milliseconds = self.lock_timeout.as_millis().min(i32::MAX as u128);
+        [
+            ("lock_timeout", Some(milliseconds.to_string())),
+            ("search_path", options.search_path.clone()),
+            ("TimeZone", options.timezone.clone()),
+        ]
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, literal(&value?))))
+    }
+
+    /// Runs statements, then reads the facts and starts to watch for blockers.
+    async fn learn_facts(&mut self, sql: &str) -> Result<()> {
+        let row = self.execute(&format!("{sql}; {FACTS}")).await?.row;
         let [Some(pid), Some(in_utc)] = row.as_slice() else {
             return Err(Fault::unexpected("no facts about the session").into());
         };
         self.facts = Facts { pid: pid.parse().unwrap_or_default(), in_utc: in_utc == "t" };
+        let (server, endpoint) = (self.server.clone(), self.endpoint.clone());
+        self.wire.lock_watch =
+            Some(LockWatch::start(server, endpoint, self.facts.pid, self.lock_timeout));
         Ok(())
     }
 
@@ -167,7 +201,7 @@ impl Connection {
         self.wire.busy = true;
         let rows = tokio::select! {
             biased;
-            rows = self.client.query_typed(sql, params) => rows.map_err(Fault::from)?,
+            rows = self.client.query_typed(sql, params) => rows.map_err(|error| self.wire.explain(error.into()))?,
             ended = &mut self.driver => {
                 return Err(ended.map_or_else(Fault::from, |()| Fault::unexpected("no answer")).into());
             }

@@ -5,6 +5,7 @@
 
 #[expect(dead_code, unused_imports)]
 mod batches;
+mod blockers;
 mod catalog;
 mod connection;
 mod copy;

@@ -13,14 +13,15 @@ use tokio_util::task::TaskTracker;
 use crate::connection::Connection;
 use crate::socket::Server;
 
-const CANCEL_TIMEOUT: Duration = Duration::from_secs(5);
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(5);
 const IDLE_LIFETIME: Duration = Duration::from_secs(300);
 
 pub(crate) struct Pool {
     connections: managed::Pool<Connector>,
     /// Two callers that each held one connection and waited for a second could wait for ever.
     taking_two: Mutex<()>,
-    cancellations: TaskTracker,
+    /// Resets and cancellations, which no task waits for.
+    cleanups: TaskTracker,
     pruning: Once,
 }
 
@@ -34,7 +35,7 @@ impl Pool {
         Self {
             connections: builder.build().expect("only time-outs need a runtime, and none is set"),
             taking_two: Mutex::new(()),
-            cancellations: TaskTracker::new(),
+            cleanups: TaskTracker::new(),
             pruning: Once::new(),
         }
     }
@@ -49,7 +50,7 @@ impl Pool {
             PoolError::Backend(error) => error,
             other => ErrorKind::ConnectionFailed.because(other.to_string()),
         })?;
-        Ok(Lease { connection: Some(connection), cancellations: self.cancellations.clone() })
+        Ok(Lease { connection: Some(connection), cleanups: self.cleanups.clone() })
     }
 
     pub(crate) async fn take_two(&self) -> Result<[Lease; 2]> {
@@ -58,8 +59,8 @@ impl Pool {
     }
 
     pub(crate) async fn close(&self) {
-        self.cancellations.close();
-        self.cancellations.wait().await;
+        self.cleanups.close();
+        self.cleanups.wait().await;
     }
 }
 
@@ -81,10 +82,10 @@ impl managed::Manager for Connector {
         Connection::open(&self.0).await
     }
 
-    /// Clears what a user's SQL may have left behind, which also shows that the connection is alive.
+    /// Finds out with an empty query whether the server has gone while the connection was idle.
     async fn recycle(&self, connection: &mut Connection, _: &Metrics) -> RecycleResult<Error> {
-        match timeout(self.0.options.connect_timeout, connection.execute("DISCARD ALL")).await {
-            Ok(reset) => Ok(reset.map(drop)?),
+        match timeout(self.0.options.connect_timeout, connection.execute("")).await {
+            Ok(answer) => Ok(answer.map(drop)?),
             Err(_) => Err(RecycleError::message("no answer")),
         }
     }
@@ -93,13 +94,23 @@ impl managed::Manager for Connector {
 /// A connection in use. It goes back to the pool only through `release`.
 pub(crate) struct Lease {
     connection: Option<Object<Connector>>,
-    cancellations: TaskTracker,
+    cleanups: TaskTracker,
 }
 
 impl Lease {
-    /// Gives back a connection that is outside any transaction.
+    /// Gives back a connection that is outside any transaction, once it is rid of what a user's SQL may have left
+    /// behind: settings, temporary tables, advisory locks.
     pub(crate) fn release(mut self) {
-        self.connection = None;
+        let Some(mut connection) = self.connection.take() else { return };
+        connection.wire.lock_watch = None;
+        self.cleanups.spawn(async move {
+            if !matches!(
+                timeout(CLEANUP_TIMEOUT, connection.execute("DISCARD ALL")).await,
+                Ok(Ok(_))
+            ) {
+                drop(Object::take(connection));
+            }
+        });
     }
 }
 
@@ -107,8 +118,8 @@ impl Drop for Lease {
     fn drop(&mut self) {
         let Some(connection) = self.connection.take().map(Object::take) else { return };
         if connection.wire.busy {
-            self.cancellations.spawn(async move {
-                if !matches!(timeout(CANCEL_TIMEOUT, connection.cancel()).await, Ok(Ok(()))) {
+            self.cleanups.spawn(async move {
+                if !matches!(timeout(CLEANUP_TIMEOUT, connection.cancel()).await, Ok(Ok(()))) {
                     tracing::warn!("could not cancel a statement; it ends when the server sees the connection closed");
                 }
             });

@@ -7,6 +7,7 @@ use postgres_protocol::message::frontend;
 use postgres_protocol::{IsNull, Oid};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
+use crate::blockers::LockWatch;
 use crate::fault::{Fault, ServerError};
 use crate::socket::Socket;
 
@@ -32,6 +33,7 @@ pub(crate) struct Wire {
     pub(crate) received: BytesMut,
     /// Whether the server may still be working on a request.
     pub(crate) busy: bool,
+    pub(crate) lock_watch: Option<LockWatch>,
 }
 
 pub(crate) struct Message {
@@ -57,7 +59,7 @@ pub(crate) struct Reply {
 
 impl Wire {
     pub(crate) fn new(socket: Socket) -> Self {
-        Self { socket, received: BytesMut::new(), busy: false }
+        Self { socket, received: BytesMut::new(), busy: false, lock_watch: None }
     }
 
     /// Runs statements in one round trip.
@@ -125,7 +127,15 @@ impl Wire {
     /// Waits until the server is ready again after an error, or has hung up.
     pub(crate) async fn recover(&mut self, error: &Message) -> Fault {
         while self.receive().await.is_ok_and(|message| message.tag != tag::READY) {}
-        Fault::Server(Box::new(ServerError::parse(&error.body)))
+        self.explain(Fault::Server(Box::new(ServerError::parse(&error.body))))
+    }
+
+    /// Names those who were in the way, if the fault is about a lock.
+    pub(crate) fn explain(&self, mut fault: Fault) -> Fault {
+        if let Some(watch) = &self.lock_watch {
+            watch.explain(&mut fault);
+        }
+        fault
     }
 
     /// The next message, errors included. Nothing is lost when the future is dropped.

@@ -1,0 +1,3 @@
+//! What lies between a task and a server: locks, pools, TLS and PgBouncer.
+
+mod locks;

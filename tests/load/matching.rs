@@ -64,3 +64,28 @@ fn a_table_matches_exactly_else_by_the_one_name_in_another_case() {
         .failure()
         .assert("dFakto.SQL.QueryFailed", &["does not exist"]);
 }
+
+#[test]
+fn columns_can_be_matched_by_hand() {
+    let pair = Pair::create();
+    pair.target.sql("CREATE TABLE t (a int, b int)");
+    let load = |columns: Value| {
+        let destination = json!({"TableName": "t", "TruncateFirst": true, "Columns": columns});
+        pair.load(json!({"Query": {"Query": "SELECT 1 b, 2 a"}}), destination)
+    };
+    let cases = [
+        (json!("position"), "1|2"),
+        (json!({"A": "b", "b": "B"}), "1|1"),
+        (json!({"b": "a"}), "NULL|2"),
+    ];
+    for (columns, row) in cases {
+        load(columns).output();
+        assert_eq!(pair.target.sql("TABLE t"), row);
+    }
+    load(json!({"a": "c"}))
+        .failure()
+        .assert("Transload.InvalidInput", &["c is not one column of the source"]);
+    load(json!(["a"]))
+        .failure()
+        .assert("Transload.InvalidInput", &["Destination.Columns", "Position"]);
+}

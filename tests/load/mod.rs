@@ -1,5 +1,11 @@
 //! `SQLBulkInsert` between PostgreSQL servers, checked through `psql`.
 
+mod atomic;
+mod incremental;
 mod matching;
+mod merge;
+mod once;
 mod queries;
+mod rejects;
 mod staging;
+mod tables;

@@ -20,6 +20,12 @@ impl Pair {
         Self::of(Db::create(Cluster::Old), Db::create(Cluster::New))
     }
 
+    /// Runs a test from the old server to the new one, and then the other way.
+    pub fn each_way(test: impl Fn(Self)) {
+        test(Self::create());
+        test(Self::of(Db::create(Cluster::New), Db::create(Cluster::Old)));
+    }
+
     /// Between any two databases.
     pub fn of(source: Db, target: Db) -> Self {
         let mut sandbox = Sandbox::create();

@@ -16,6 +16,18 @@ pub(crate) struct Relation {
     /// `pg_class.relkind`.
     pub(crate) kind: char,
     pub(crate) estimated_rows: Option<u64>,
+    /// Whether row-level security applies to this role.
+    pub(crate) row_security: bool,
+    pub(crate) may_select: bool,
+    pub(crate) may_delete: bool,
+    pub(crate) may_truncate: bool,
+}
+
+impl Relation {
+    /// Whether it is a plain or partitioned table.
+    pub(crate) fn is_table(&self) -> bool {
+        matches!(self.kind, 'r' | 'p')
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -23,11 +35,16 @@ pub(crate) struct Attribute {
     pub(crate) name: String,
     pub(crate) data_type: DataType,
     pub(crate) generated: bool,
+    /// Whether it has a default or is an identity.
+    pub(crate) has_default: bool,
+    pub(crate) always_identity: bool,
 }
 
 /// `$3` is false for the exact name, which an index finds, and true to ignore case, which reads the whole catalog.
 const RELATIONS: &str = "
-    SELECT c.oid, n.nspname::text, c.relname::text, c.relkind, c.reltuples
+    SELECT c.oid, n.nspname::text, c.relname::text, c.relkind, c.reltuples, row_security_active(c.oid),
+           has_any_column_privilege(c.oid, 'SELECT'), has_table_privilege(c.oid, 'DELETE'),
+           has_table_privilege(c.oid, 'TRUNCATE')
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
       AND CASE WHEN $3 THEN lower(c.relname::text COLLATE \"default\") = lower($2)
@@ -53,6 +70,10 @@ pub(crate) async fn find(
             oid: row.get(0),
             name: TableName { schema: row.get(1), table: row.get(2) },
             kind: char::from(row.get::<_, i8>(3).cast_unsigned()),
+            row_security: row.get(5),
+            may_select: row.get(6),
+            may_delete: row.get(7),
+            may_truncate: row.get(8),
             estimated_rows:
                 Some(row.get::<_, f32>(4)).filter(|rows| *rows > 0.0).map(|rows| rows as u64),
         }));
@@ -71,30 +92,23 @@ pub(crate) async fn find(
     Ok(found.pop())
 }
 
-/// As `find`, and a missing relation is an error.
-pub(crate) async fn require(connection: &mut Connection, name: &TableName) -> Result<Relation> {
-    find(connection, name).await?.ok_or_else(|| {
-        let error = ErrorKind::QueryFailed.because(format!("table {name} does not exist"));
-        match name.table.contains('.') {
-            true => error.and("A schema goes in SchemaName, not in TableName"),
-            false => error,
-        }
-    })
-}
-
 pub(crate) async fn attributes(
     connection: &mut Connection,
     relation: &Relation,
 ) -> Result<Vec<Attribute>> {
-    let generated = if connection.version() >= 12 { "attgenerated <> ''" } else { "false" };
-    let sql = format!(
-        "SELECT attname::text, atttypid, atttypmod, {generated} FROM pg_attribute
-         WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
-    );
-    let rows = connection.query(&sql, &[(&relation.oid, Type::OID)]).await?;
+    let sql = "
+        SELECT attname::text, atttypid, atttypmod, attgenerated <> '', atthasdef OR attidentity <> '', attidentity = 'a'
+        FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
+    let rows = connection.query(sql, &[(&relation.oid, Type::OID)]).await?;
     let ids: Vec<_> = rows.iter().map(|row| (row.get(1), row.get(2))).collect();
     let columns = rows.iter().zip(types::resolve(connection, &ids).await?);
     Ok(columns
-        .map(|(row, data_type)| Attribute { name: row.get(0), data_type, generated: row.get(3) })
+        .map(|(row, data_type)| Attribute {
+            name: row.get(0),
+            data_type,
+            generated: row.get(3),
+            has_default: row.get(4),
+            always_identity: row.get(5),
+        })
         .collect())
 }

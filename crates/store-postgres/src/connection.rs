@@ -37,7 +37,6 @@ const FACTS: &str =
 #[derive(Clone, Default)]
 pub(crate) struct Facts {
     /// The server process, which a pooler may change between transactions.
-    #[allow(dead_code)]
     pub(crate) pid: i32,
     pub(crate) in_utc: bool,
 }
@@ -208,6 +207,10 @@ impl Connection {
         };
         self.wire.busy = false;
         Ok(rows)
+    }
+
+    pub(crate) fn server(&self) -> &Server {
+        &self.server
     }
 
     /// A setting that the server reported at login.

@@ -105,55 +105,62 @@ impl Payloads {
     }
 }
 
-/// A running `COPY … FROM STDIN`.
-pub(crate) struct CopyIn<'a>(&'a mut Wire);
+/// Starts a `COPY … FROM STDIN`.
+pub(crate) async fn start_in(wire: &mut Wire, sql: &str) -> Result<(), Fault> {
+    start(wire, sql, tag::COPY_IN).await.map(drop)
+}
 
-impl<'a> CopyIn<'a> {
-    pub(crate) async fn start(wire: &'a mut Wire, sql: &str) -> Result<Self, Fault> {
-        start(wire, sql, tag::COPY_IN).await?;
-        Ok(Self(wire))
-    }
+/// Sends a block and empties it. Listens meanwhile, so that a refused row ends the load at once and a
+/// trigger's notices cannot fill the socket and stall both sides.
+pub(crate) async fn send(wire: &mut Wire, block: &mut Block) -> Result<(), Fault> {
+    let length = u32::try_from(block.len() + 4)
+        .map_err(|_| Fault::Connection("a row is over 4 GB".into()))?;
+    let mut head = &mut block.0[..HEADER_BYTES];
+    head.put_u8(tag::COPY_DATA);
+    head.put_u32(length);
 
-    /// Sends a block and empties it. Listens meanwhile, so that a refused row ends the load at once and a
-    /// trigger's notices cannot fill the socket and stall both sides.
-    pub(crate) async fn send(&mut self, block: &mut Block) -> Result<(), Fault> {
-        let length = u32::try_from(block.len() + 4)
-            .map_err(|_| Fault::Connection("a row is over 4 GB".into()))?;
-        let mut head = &mut block.0[..HEADER_BYTES];
-        head.put_u8(tag::COPY_DATA);
-        head.put_u32(length);
-
-        let mut socket = self.0.socket.clone();
-        let mut refusal = None;
-        let written = {
-            let mut write = pin!(async {
-                socket.write_all(&block.0).await?;
-                socket.flush().await
-            });
-            loop {
-                tokio::select! {
-                    biased;
-                    message = self.0.receive(), if refusal.is_none() => {
-                        refusal = Some(message?).filter(|message| message.tag == tag::ERROR);
-                    }
-                    written = &mut write => break written,
-                }
+    let mut socket = wire.socket.clone();
+    {
+        let mut write = pin!(async {
+            socket.write_all(&block.0).await?;
+            socket.flush().await
+        });
+        tokio::select! {
+            biased;
+            refusal = refusal(wire) => {
+                // The server reads a message to its end before it takes another request.
+                let refusal = refusal?;
+                let _ = write.await;
+                return Err(wire.recover(&refusal).await);
             }
-        };
-        block.0.truncate(HEADER_BYTES);
-        match refusal {
-            Some(error) => Err(self.0.recover(&error).await),
-            None => Ok(written?),
+            written = &mut write => written?,
         }
     }
+    block.0.truncate(HEADER_BYTES);
+    Ok(())
+}
 
-    /// Ends the data and gives the number of rows that the server stored.
-    pub(crate) async fn finish(self) -> Result<u64, Fault> {
-        let mut request = BytesMut::new();
-        frontend::copy_done(&mut request);
-        self.0.send(&request).await?;
-        Ok(self.0.finish().await?.count)
+/// Waits for an error that comes unasked. Nothing is lost when the future is dropped.
+pub(crate) async fn refusal(wire: &mut Wire) -> Result<Message, Fault> {
+    loop {
+        let message = wire.receive().await?;
+        if message.tag == tag::ERROR {
+            return Ok(message);
+        }
     }
+}
+
+/// Ends the data and gives the number of rows that the server stored.
+pub(crate) async fn end_in(wire: &mut Wire) -> Result<u64, Fault> {
+    let mut request = BytesMut::new();
+    frontend::copy_done(&mut request);
+    wire.send(&request).await?;
+    Ok(wire.finish().await?.count)
+}
+
+/// The name of a COPY format.
+pub(crate) fn format(binary: bool) -> &'static str {
+    if binary { "binary" } else { "text" }
 }
 
 async fn start(wire: &mut Wire, sql: &str, expected: u8) -> Result<Message, Fault> {

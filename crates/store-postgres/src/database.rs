@@ -8,7 +8,7 @@ use stores::{Database, Result, Selection, Session, Source, Transaction};
 use crate::connection::Connection;
 use crate::pool::{Lease, Pool};
 use crate::source::PostgresSource;
-use crate::transaction::PostgresTransaction;
+use crate::write::PostgresTransaction;
 
 pub(crate) struct Postgres(pub(crate) Pool);
 

@@ -41,6 +41,31 @@ impl Fault {
         }
     }
 
+    /// The error of a statement that wrote rows, with the row and column where the server names them.
+    pub(crate) fn in_rows(self) -> Error {
+        self.placed(|place| Some(place.replacen("line ", "row ", 1)))
+    }
+
+    /// As `in_rows`, for a part of a load, in which the server's row number would mislead.
+    pub(crate) fn in_one_row(self) -> Error {
+        self.placed(|place| Some(place.split_once(", ")?.1.to_owned()))
+    }
+
+    fn placed(self, word: fn(&str) -> Option<String>) -> Error {
+        let place = match &self {
+            Self::Server(error) => error.copy_place().and_then(word),
+            Self::Connection(_) => None,
+        };
+        // Bad values, broken constraints, a view's check, a trigger's RAISE, and a value too large to index.
+        let bad_data =
+            ["22", "23", "44", "P0001", "54000"].iter().any(|code| self.code().starts_with(code));
+        let mut error = Error::from(self);
+        if bad_data {
+            error = ErrorKind::BadData.because(error.to_string());
+        }
+        place.into_iter().fold(error, Error::at)
+    }
+
     /// The error, with the line that the server points at in the statement as it was sent.
     pub(crate) fn in_statement(self, sent: &str, lines_before: usize) -> Error {
         let position = match &self {
@@ -83,16 +108,15 @@ impl ServerError {
         match self.code.get(..2) {
             Some("08" | "28") => ErrorKind::ConnectionFailed,
             Some("57") if self.code.starts_with("57P") => ErrorKind::ConnectionFailed,
-            Some("22" | "23") if self.copy_place().is_some() => ErrorKind::BadData,
             _ => ErrorKind::QueryFailed,
         }
     }
 
     /// The row and column of `COPY t, line 3, column v: "value"`, without the value or row that follows.
-    fn copy_place(&self) -> Option<String> {
+    fn copy_place(&self) -> Option<&str> {
         let line = self.context.as_deref()?.lines().find(|line| line.starts_with("COPY "))?;
         let (_, place) = line.split(':').next()?.split_once(", ")?;
-        Some(place.trim().replacen("line ", "row ", 1))
+        Some(place.trim())
     }
 
     /// The detail, unless it is the whole failing row, as it is for NOT NULL, CHECK and view violations.
@@ -124,10 +148,7 @@ impl From<Fault> for Error {
         for more in [server.safe_detail(), server.hint.as_deref()].into_iter().flatten() {
             error = error.and(shorten(more));
         }
-        match server.copy_place() {
-            Some(place) => error.at(place),
-            None => error,
-        }
+        error
     }
 }
 
@@ -170,7 +191,7 @@ mod tests {
     use super::*;
 
     fn error(fields: &str) -> Error {
-        Fault::Server(Box::new(ServerError::parse(fields.as_bytes()))).into()
+        Fault::Server(Box::new(ServerError::parse(fields.as_bytes()))).in_rows()
     }
 
     #[test]

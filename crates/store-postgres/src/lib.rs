@@ -3,7 +3,6 @@
 //! tokio-postgres logs in and runs catalog queries. Between its requests, `wire` uses the same socket directly,
 //! so that COPY moves in large blocks and no named statement is ever left on a pooled server connection.
 
-#[expect(dead_code, unused_imports)]
 mod batches;
 mod blockers;
 mod catalog;
@@ -11,7 +10,6 @@ mod connection;
 mod copy;
 mod database;
 mod fault;
-#[expect(dead_code)]
 mod indexes;
 mod options;
 mod pool;
@@ -21,9 +19,9 @@ mod shortcut;
 mod socket;
 mod source;
 mod tls;
-mod transaction;
 mod types;
 mod wire;
+mod write;
 
 use std::sync::Arc;
 

@@ -1,12 +1,11 @@
 //! PostgreSQL to PostgreSQL without decoding: what the source must send so that the destination can take it as it is.
 
 use rows::Cast;
-use stores::{Error, ErrorKind, Progress, Result, Source};
+use stores::{ErrorKind, Result, Source};
 use tokio_postgres::types::{Kind, Type};
 
 use crate::batches::{counts_bytes, logical};
 use crate::connection::Connection;
-use crate::copy::{BLOCK_BYTES, Block, CopyIn, CopyOut};
 use crate::source::{PostgresSource, Projection, column};
 use crate::types::{DataType, Shape};
 
@@ -185,28 +184,4 @@ fn can_end_in_spaces(data_type: &DataType) -> bool {
                 | &Type::REFCURSOR
         )
     )
-}
-
-/// Passes every block from one COPY to the other, and gives the number of rows that the destination stored.
-/// The kernel's socket buffers keep both servers busy meanwhile.
-pub(crate) async fn relay(
-    mut source: PostgresSource,
-    mut rows: CopyOut,
-    mut sink: CopyIn<'_>,
-    progress: &Progress,
-) -> Result<u64> {
-    let in_source = |error: Error| error.at("source");
-    let mut block = Block::new();
-    loop {
-        let before = block.len();
-        let read = rows.read(&mut source.connection.wire, block.tail()).await;
-        let Some(begun) = read.map_err(|fault| in_source(fault.into()))? else { break };
-        progress.advance(begun, (block.len() - before) as u64);
-        if block.len() >= BLOCK_BYTES {
-            sink.send(&mut block).await?;
-        }
-    }
-    sink.send(&mut block).await?;
-    source.finish().await.map_err(in_source)?;
-    Ok(sink.finish().await?)
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::{Result, Selection, Source, Transaction};
+use crate::{Error, ErrorKind, Result, Selection, Source, Transaction};
 
 /// A database, behind a pool of connections.
 #[async_trait]
@@ -54,6 +54,17 @@ pub struct TableName {
     pub schema: Option<String>,
     /// The table.
     pub table: String,
+}
+
+impl TableName {
+    /// The error for a table that is not there.
+    pub fn missing(&self) -> Error {
+        let error = ErrorKind::QueryFailed.because(format!("table {self} does not exist"));
+        match self.table.contains('.') {
+            true => error.and("A schema goes in SchemaName, not in TableName"),
+            false => error,
+        }
+    }
 }
 
 impl fmt::Display for TableName {

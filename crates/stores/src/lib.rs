@@ -1,20 +1,28 @@
-//! The store traits and the local folder store.
+//! The store traits, the pipeline between them, and the local folder store.
 
 mod database;
 mod error;
 mod file;
 pub mod local;
+mod pipeline;
 mod progress;
 mod registry;
+mod rejects;
 mod source;
+mod threads;
 mod token;
 mod transaction;
 
 pub use database::{Database, Param, Query, Session, TableName};
 pub use error::{Error, ErrorKind, Result};
-pub use file::{ByteStream, FileStore};
+pub use file::{ByteStream, FileStore, FileWriter};
+pub use pipeline::{Transfer, transfer};
 pub use progress::Progress;
 pub use registry::{Driver, NamedStore, Store, Stores};
-pub use source::{Column, Selection, Source};
+pub use rejects::Rejects;
+pub use source::{BatchStream, Column, Increment, Selection, Source, Watermark};
+pub use threads::off_thread;
 pub use token::FileToken;
-pub use transaction::{Load, Loaded, Table, Transaction};
+pub use transaction::{
+    Access, Load, Loaded, Mode, NewColumn, Outcome, Rival, Table, TableWriter, Transaction,
+};

@@ -1,25 +1,118 @@
 //! The writing side of a load.
 
 use async_trait::async_trait;
+use rows::Batch;
 
-use crate::{Column, Progress, Result, Source, TableName};
+use crate::{Column, Error, Progress, Result, Source, TableName, Transfer};
 
 /// Changes that others see all at once, after `commit`, or never.
+///
+/// After an error it can only be dropped.
 #[async_trait]
 pub trait Transaction: Send {
-    /// Finds a table by its exact name, else by the one name that differs only in case.
-    async fn table(&mut self, name: &TableName) -> Result<Table>;
+    /// Holds a key until the transaction ends. Gives false only when it yields to a rival.
+    async fn claim(&mut self, key: &str, rival: Rival) -> Result<bool>;
 
-    /// Writes every row of the source. After an error the transaction can only be dropped.
-    async fn load(
+    /// Finds a table by its exact name, else by the one name that differs only in case, and locks it.
+    async fn table(&mut self, name: &TableName, access: Access) -> Result<Option<Table>>;
+
+    /// Creates a table, and its schema if need be, with `keys` as its primary key. Gives notes for the user.
+    async fn create_table(
         &mut self,
-        load: &Load,
-        source: Box<dyn Source>,
-        progress: &Progress,
-    ) -> Result<Loaded>;
+        name: &TableName,
+        columns: &[NewColumn],
+        keys: &[String],
+    ) -> Result<Vec<String>>;
 
-    /// Makes the changes durable.
+    /// Adds columns to a table while the source is open. Gives notes for the user.
+    async fn add_columns(
+        &mut self,
+        table: &Table,
+        columns: &[NewColumn],
+        source: &mut dyn Source,
+    ) -> Result<Vec<String>>;
+
+    /// Prepares a load. The table does not change before the first row is written or the writer finishes.
+    async fn writer<'a>(
+        &'a mut self,
+        load: &'a Load,
+        source: &mut dyn Source,
+    ) -> Result<Box<dyn TableWriter + 'a>>;
+
+    /// Text that changes when the table is truncated or created anew, or `None` while it has no rows.
+    async fn generation(&mut self, table: &Table) -> Result<Option<String>>;
+
+    /// What an earlier load recorded about the table. Fails if records cannot be kept for it.
+    async fn record(&mut self, table: &Table, kind: &str, key: &str) -> Result<Option<String>>;
+
+    /// Records JSON about the table, which commits with its rows.
+    async fn keep_record(&mut self, table: &Table, kind: &str, key: &str, json: &str)
+    -> Result<()>;
+
+    /// Deletes the table's records of one kind, if there are any.
+    async fn forget_records(&mut self, table: &Table, kind: &str) -> Result<()>;
+
+    /// Text by which another transaction can learn whether this one committed. It needs no table.
+    async fn receipt(&mut self) -> Result<String>;
+
+    /// How the transaction with this receipt ended. If it is still open, it is ended first.
+    async fn outcome(&mut self, receipt: &str) -> Result<Outcome>;
+
+    /// Makes the changes durable. After a `ConnectionFailed` error, only the receipt tells whether it did.
     async fn commit(self: Box<Self>) -> Result<()>;
+}
+
+/// Writes the rows of one load. It is finished even when there are none.
+#[async_trait]
+pub trait TableWriter: Send {
+    /// Takes all rows in the engine's own format, or gives `None` without having read any.
+    async fn take_directly(
+        &mut self,
+        source: &mut dyn Source,
+        progress: &Progress,
+    ) -> Result<Option<Transfer>>;
+
+    /// Writes rows that have the types of the load's table columns. A fault may show only later.
+    async fn write(&mut self, batch: Batch) -> Result<()>;
+
+    /// Writes all of these rows, or none and says why. It is not mixed with `write`.
+    async fn try_write(&mut self, batch: Batch) -> Result<Option<Error>>;
+
+    /// Completes the load.
+    async fn finish(self: Box<Self>) -> Result<Loaded>;
+}
+
+/// What to do when another transaction holds a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rival {
+    /// Give up at once.
+    Yield,
+    /// Wait for its end, as for any lock.
+    Await,
+    /// End it.
+    Evict,
+}
+
+/// Whom a table's lock keeps out. Readers are never among them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Those who would change its definition, or replace its rows.
+    Append,
+    /// Also other loads that ask for this.
+    InTurn,
+    /// Every other writer.
+    Replace,
+}
+
+/// How a transaction ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Its changes are there.
+    Committed,
+    /// Its changes are not there, and never will be.
+    RolledBack,
+    /// Nobody can tell, for this reason.
+    Unknown(&'static str),
 }
 
 /// A table that exists.
@@ -31,6 +124,21 @@ pub struct Table {
     pub columns: Vec<Column>,
 }
 
+/// A column to create.
+#[derive(Clone, Debug)]
+pub struct NewColumn {
+    /// Its name.
+    pub name: String,
+    /// The type that its source declares.
+    pub declared_type: String,
+}
+
+impl AsRef<str> for NewColumn {
+    fn as_ref(&self) -> &str {
+        &self.name
+    }
+}
+
 /// How a source's rows go into a table.
 #[derive(Clone, Debug)]
 pub struct Load {
@@ -38,15 +146,40 @@ pub struct Load {
     pub table: Table,
     /// Pairs of a source column and the table column that it fills, by index.
     pub columns: Vec<(usize, usize)>,
-    /// Whether the table's present rows go.
-    pub replace: bool,
+    /// What becomes of the rows that are there.
+    pub mode: Mode,
 }
 
-/// What a load did.
-#[derive(Clone, Debug)]
+/// What a load does with the table's rows. No mode deletes or changes a row of another table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Keeps them.
+    Append,
+    /// Removes them.
+    Replace {
+        /// Whether readers with an older snapshot must go on seeing them.
+        by_delete: bool,
+    },
+    /// Updates those that differ. Duplicate and NULL keys in the source are an error.
+    Merge {
+        /// The table columns that identify a row, by index.
+        keys: Vec<usize>,
+        /// Whether rows that the source lacks are deleted. An empty source is then an error.
+        delete_missing: bool,
+    },
+}
+
+/// What a load did to its table.
+#[derive(Clone, Debug, Default)]
 pub struct Loaded {
-    /// The rows written.
-    pub rows: u64,
-    /// The way that they took.
-    pub route: &'static str,
+    /// The rows added.
+    pub inserted: u64,
+    /// The rows changed.
+    pub updated: u64,
+    /// The rows deleted one by one. Truncated rows are not counted.
+    pub deleted: u64,
+    /// The indexes that were built after the rows.
+    pub rebuilt_indexes: usize,
+    /// What a user should know.
+    pub notes: Vec<String>,
 }

@@ -1,66 +1,132 @@
 //! Which source column fills which column of the table.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-use stores::{Column, Error, ErrorKind, Result};
+use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-pub(super) enum MatchedBy {
-    Name,
-    Position,
-}
+use stores::{Column, ErrorKind, Result};
 
-#[derive(Debug, PartialEq, Eq)]
+use super::input::Columns;
+
 pub(super) struct Matching {
-    pub(super) by: MatchedBy,
+    pub(super) by: &'static str,
     /// Pairs of a source column and a table column, by index. Generated columns are not in it.
     pub(super) pairs: Vec<(usize, usize)>,
 }
 
 impl Matching {
+    /// Follows `given`. Else matches by name when every source column has a match, else by position if that is
+    /// allowed and no name speaks against it.
+    pub(super) fn find(
+        source: &[Column],
+        table: &[Column],
+        given: Option<&Columns>,
+        names_only: bool,
+    ) -> Result<Self> {
+        let refuse = |why: String| {
+            ErrorKind::InvalidInput.because(format!(
+                "the columns do not match: {why}. The source has ({}); the table has ({}). \
+                 Rename them in the query, or give Columns",
+                names(source),
+                names(table)
+            ))
+        };
+        let (by, mut pairs) = match given {
+            Some(Columns::Map(map)) => ("Columns", by_map(source, table, map)?),
+            Some(Columns::Rule(_)) => ("Position", by_position(source, table).map_err(refuse)?),
+            None => match by_name(source, table) {
+                Ok(pairs) => ("Name", pairs),
+                Err(why) if names_only => return Err(refuse(why)),
+                Err(why) => {
+                    let pairs = by_position(source, table)
+                        .and_then(|pairs| uncontested(pairs, source, table));
+                    ("Position", pairs.map_err(|also| refuse(format!("{why}, and {also}")))?)
+                }
+            },
+        };
+        pairs.retain(|(_, to)| !table[*to].generated);
+        if pairs.is_empty() && table.iter().any(|column| !column.generated) {
+            return Err(refuse("nothing would be loaded".to_owned()));
+        }
+        Ok(Self { by, pairs })
+    }
+
+    pub(super) fn fills(&self, column: usize) -> bool {
+        self.pairs.iter().any(|(_, to)| *to == column)
+    }
+
     /// The table's columns that nothing fills.
     pub(super) fn defaulted(&self, table: &[Column]) -> Vec<String> {
-        let unfilled = |index: &usize| {
-            !table[*index].generated && self.pairs.iter().all(|(_, to)| to != index)
-        };
+        let unfilled = |index: &usize| !table[*index].generated && !self.fills(*index);
         (0..table.len()).filter(unfilled).map(|index| table[index].name.clone()).collect()
     }
 }
 
-/// Matches by name when every source column has a match. Otherwise by position, if no name speaks against that.
-pub(super) fn match_columns(source: &[Column], table: &[Column]) -> Result<Matching> {
-    let (by, mut pairs) = match by_name(source, table) {
-        Some(pairs) => (MatchedBy::Name, pairs),
-        None => (
-            MatchedBy::Position,
-            by_position(source, table).map_err(|why| refusal(&why, source, table))?,
-        ),
-    };
-    pairs.retain(|(_, to)| !table[*to].generated);
-    Ok(Matching { by, pairs })
-}
-
 /// The column of this name, else the one that differs only in case.
-pub(super) fn find(columns: &[Column], name: &str) -> Option<usize> {
+fn find(columns: &[impl AsRef<str>], name: &str) -> Option<usize> {
     let only = |same: &dyn Fn(&str) -> bool| {
-        let mut found = (0..columns.len()).filter(|index| same(&columns[*index].name));
+        let mut found = (0..columns.len()).filter(|index| same(columns[*index].as_ref()));
         found.next().filter(|_| found.next().is_none())
     };
     only(&|other| other == name).or_else(|| only(&|other| same_name(other, name)))
 }
 
-fn same_name(one: &str, other: &str) -> bool {
+/// As `find`, for a name that the input's `key` gives.
+pub(super) fn require(
+    columns: &[impl AsRef<str>],
+    name: &str,
+    key: &str,
+    side: &str,
+) -> Result<usize> {
+    find(columns, name).ok_or_else(|| {
+        let cause = format!(
+            "{key}: {name} is not one column of the {side}, which has ({})",
+            names(columns)
+        );
+        ErrorKind::InvalidInput.because(cause)
+    })
+}
+
+pub(super) fn same_name(one: &str, other: &str) -> bool {
     one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
 }
 
-fn by_name(source: &[Column], table: &[Column]) -> Option<Vec<(usize, usize)>> {
+fn names(columns: &[impl AsRef<str>]) -> String {
+    columns.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", ")
+}
+
+/// The source columns that `Columns` names, in their order, each with the name that it goes to.
+pub(super) fn mapped(
+    source: &[Column],
+    map: &BTreeMap<String, String>,
+) -> Result<Vec<(usize, String)>> {
+    let pair = |(to, from): (&String, &String)| {
+        Ok((require(source, from, "Columns", "source")?, to.clone()))
+    };
+    let mut pairs = map.iter().map(pair).collect::<Result<Vec<_>>>()?;
+    pairs.sort();
+    Ok(pairs)
+}
+
+fn by_map(
+    source: &[Column],
+    table: &[Column],
+    map: &BTreeMap<String, String>,
+) -> Result<Vec<(usize, usize)>> {
+    let pair = |(from, to): (usize, String)| Ok((from, require(table, &to, "Columns", "table")?));
+    mapped(source, map)?.into_iter().map(pair).collect()
+}
+
+fn by_name(source: &[Column], table: &[Column]) -> Result<Vec<(usize, usize)>, String> {
     let mut pairs: Vec<(usize, usize)> = Vec::new();
-    for (from, column) in source.iter().enumerate() {
-        let to =
-            find(table, &column.name).filter(|to| pairs.iter().all(|(_, taken)| taken != to))?;
-        pairs.push((from, to));
+    for (from, Column { name, .. }) in source.iter().enumerate() {
+        match find(table, name) {
+            None => return Err(format!("the table has no column {name}")),
+            Some(to) if pairs.iter().any(|(_, taken)| *taken == to) => {
+                return Err(format!("the source has {name} twice"));
+            }
+            Some(to) => pairs.push((from, to)),
+        }
     }
-    Some(pairs)
+    Ok(pairs)
 }
 
 fn by_position(source: &[Column], table: &[Column]) -> Result<Vec<(usize, usize)>, String> {
@@ -70,32 +136,28 @@ fn by_position(source: &[Column], table: &[Column]) -> Result<Vec<(usize, usize)
         .collect();
     if places.len() != source.len() {
         return Err(format!(
-            "the source has {} columns and the table {}",
+            "the source has {} columns for the table's {}",
             source.len(),
             places.len()
         ));
     }
-    let fills_its_namesake = |name: &str| {
-        source
-            .iter()
-            .zip(&places)
-            .any(|(from, to)| same_name(&from.name, name) && same_name(&table[*to].name, name))
-    };
-    let shared =
-        source.iter().filter(|from| table.iter().any(|to| same_name(&from.name, &to.name)));
-    match shared.into_iter().find(|column| !fills_its_namesake(&column.name)) {
-        Some(column) => Err(format!("{} is in another place in the table", column.name)),
-        None => Ok(places.into_iter().enumerate().collect()),
-    }
+    Ok(places.into_iter().enumerate().collect())
 }
 
-fn refusal(why: &str, source: &[Column], table: &[Column]) -> Error {
-    let names = |columns: &[Column]| {
-        columns.iter().map(|column| column.name.as_str()).collect::<Vec<_>>().join(", ")
+/// The pairs, unless a name that both sides have sits in different places.
+fn uncontested(
+    pairs: Vec<(usize, usize)>,
+    source: &[Column],
+    table: &[Column],
+) -> Result<Vec<(usize, usize)>, String> {
+    let is_paired = |name: &str| {
+        pairs.iter().any(|(from, to)| {
+            same_name(&source[*from].name, name) && same_name(&table[*to].name, name)
+        })
     };
-    ErrorKind::InvalidInput.because(format!(
-        "the columns match neither by name nor by position: {why}. The source has ({}); the table has ({})",
-        names(source),
-        names(table)
-    ))
+    let is_shared = |name: &str| table.iter().any(|column| same_name(&column.name, name));
+    match source.iter().find(|column| is_shared(&column.name) && !is_paired(&column.name)) {
+        Some(column) => Err(format!("{} is in another place in the table", column.name)),
+        None => Ok(pairs),
+    }
 }

@@ -1,14 +1,24 @@
 //! `SQLBulkInsert`: copies the rows of a query or a table into a table, in one transaction.
 
 mod columns;
+mod incremental;
+mod input;
+mod once;
+mod output;
+mod stored;
+mod table;
 
+use std::cmp::Ordering;
 use std::time::{Duration, Instant};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use stores::{Error, ErrorKind, Load, Result, Selection, Session, Stores, TableName};
+use stores::{
+    Error, ErrorKind, Load, Mode, Rejects, Result, Selection, Session, Source, Stores, TableName,
+    Transaction,
+};
 
-use crate::query::{QueryInput, given};
+use self::input::{Destination, Incremental, Input};
+use self::output::Output;
+use crate::query::given;
 use crate::{Activity, Task};
 
 pub(crate) fn activity() -> Activity {
@@ -20,106 +30,50 @@ pub(crate) fn activity() -> Activity {
     .fails_as_in_bevault(&[])
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase")]
-struct Input {
-    /// Where the rows come from.
-    source: Source,
-    /// The table that they go to.
-    destination: Destination,
+/// A task's input, checked and with its files read.
+struct Job {
+    task: Task,
+    started: Instant,
+    selection: Selection,
+    /// Words that place an error in the source.
+    origin: String,
+    incremental: Option<Incremental>,
+    name: TableName,
+    to: Destination,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase")]
-struct Source {
-    /// The database store to read.
-    connection_name: String,
-    /// The query to read. Give this or `TableName`.
-    query: Option<QueryInput>,
-    /// The schema of `TableName`.
-    schema_name: Option<String>,
-    /// A table or view to read whole.
-    table_name: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase")]
-struct Destination {
-    /// The database store to write.
-    connection_name: String,
-    /// The table's schema. Without it, the connection's search path applies.
-    schema_name: Option<String>,
-    /// The table.
-    table_name: String,
-    /// Replace the table's rows. A load that fails leaves the old ones.
-    #[serde(default)]
-    truncate_first: bool,
-    /// The seconds to wait for a lock: 600 by default, 0 for no limit.
-    timeout: Option<u64>,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Output {
-    /// The rows written.
-    rows: u64,
-    /// The bytes read from the source.
-    bytes: u64,
-    /// The time that the load took.
-    seconds: f64,
-    /// The way that the rows took: `binary` or `text` COPY.
-    route: &'static str,
-    /// How the source's columns were matched with the table's.
-    matched_by: columns::MatchedBy,
-    /// The table's columns that the source does not fill, and that took their defaults.
-    defaulted_columns: Vec<String>,
-}
-
-async fn run(task: Task, Input { source, destination }: Input) -> Result<Output> {
+async fn run(task: Task, input: Input) -> Result<Output> {
     let started = Instant::now();
-    let lock_timeout = Duration::from_secs(destination.timeout.unwrap_or(600));
-    let name = TableName { schema: given(destination.schema_name), table: destination.table_name };
+    input.check()?;
+    let Input { source: from, destination: to } = input;
+    let name = TableName { schema: given(to.schema_name.clone()), table: to.table_name.clone() };
     task.progress.set_label(name.to_string());
-    let (selection, origin) = match (source.query, given(source.table_name)) {
+    let (selection, origin) = match (from.query, given(from.table_name)) {
         (Some(query), None) => query
             .read(&task.stores)
             .await
             .map(|(query, origin)| (Selection::Query(query), origin))?,
         (None, Some(table)) => (
-            Selection::Table(TableName { schema: given(source.schema_name), table }),
+            Selection::Table(TableName { schema: given(from.schema_name), table }),
             "table".to_owned(),
         ),
         _ => return Err(ErrorKind::InvalidInput.because("Source needs either Query or TableName")),
     };
-    let in_source = |error: Error| {
-        error.at(format_args!("source {origin} on store '{}'", source.connection_name))
-    };
-    let in_load = |error: Error| {
-        error.at(format_args!("loading {name} on store '{}'", destination.connection_name))
-    };
+    let rejects = to.rejects.as_ref().map(|rejects| {
+        let token = rejects.file_token.parse()?;
+        Ok(Rejects::new(task.stores.files(&token)?, token, rejects.max))
+    });
+    let rejects = rejects.transpose()?;
 
-    let [reading, writing] =
-        connect(&task.stores, &source.connection_name, &destination.connection_name).await?;
-    let mut transaction = writing.begin(lock_timeout).await.map_err(in_load)?;
-    let table = transaction.table(&name).await.map_err(in_load)?;
-    let rows = reading.select(&selection, lock_timeout).await.map_err(in_source)?;
-    if let Some(expected) = rows.expected_rows() {
-        task.progress.expect_rows(expected);
+    let sessions = connect(&task.stores, &from.connection_name, &to.connection_name).await?;
+    let place = format!("loading {name} on store '{}'", to.connection_name);
+    let origin = format!("source {origin} on store '{}'", from.connection_name);
+    let job = Job { task, started, selection, origin, incremental: from.incremental, name, to };
+    let output = job.load(sessions, rejects).await.map_err(|error| error.at(place))?;
+    for note in &output.notes {
+        tracing::info!("{note}");
     }
-    let matching = columns::match_columns(rows.columns(), &table.columns).map_err(in_load)?;
-    let defaulted_columns = matching.defaulted(&table.columns);
-    let load = Load { table, columns: matching.pairs, replace: destination.truncate_first };
-    let loaded = transaction.load(&load, rows, &task.progress).await.map_err(in_load)?;
-    task.supervisor.confirm(None).await?;
-    transaction.commit().await.map_err(in_load)?;
-    Ok(Output {
-        rows: loaded.rows,
-        bytes: task.progress.bytes(),
-        seconds: started.elapsed().as_millis() as f64 / 1000.0,
-        route: loaded.route,
-        matched_by: matching.by,
-        defaulted_columns,
-    })
+    Ok(Output { seconds: job.seconds(), ..output })
 }
 
 /// Connects in the order of the stores' names, so that loads in opposite directions cannot each hold what the other
@@ -131,11 +85,136 @@ async fn connect(
 ) -> Result<[Box<dyn Session>; 2]> {
     let (reading, writing) = (stores.database(source)?, stores.database(destination)?);
     match source.to_lowercase().cmp(&destination.to_lowercase()) {
-        std::cmp::Ordering::Equal => reading.connect_twice().await,
-        std::cmp::Ordering::Less => Ok([reading.connect().await?, writing.connect().await?]),
-        std::cmp::Ordering::Greater => {
+        Ordering::Equal => reading.connect_twice().await,
+        Ordering::Less => Ok([reading.connect().await?, writing.connect().await?]),
+        Ordering::Greater => {
             let writer = writing.connect().await?;
             Ok([reading.connect().await?, writer])
         }
     }
+}
+
+impl Job {
+    async fn load(
+        &self,
+        [reading, writing]: [Box<dyn Session>; 2],
+        rejects: Option<Rejects>,
+    ) -> Result<Output> {
+        let (to, supervisor) = (&self.to, &*self.task.supervisor);
+        let lock_timeout = Duration::from_secs(to.timeout.into());
+        let mut transaction = writing.begin(lock_timeout).await?;
+        let repeatable = to.truncate_first || to.merge_keys.is_some() || to.load_id.is_some();
+        if let Some(output) =
+            once::earlier_attempt(supervisor, &mut *transaction, repeatable).await?
+        {
+            return Ok(skipped(output, "an earlier attempt at this task had committed"));
+        }
+
+        // The lock comes before the source's snapshot, so that of two loads the later one has the later rows.
+        let found = table::lock(&mut *transaction, &self.name, to).await?;
+        if let (Some(table), Some(id)) = (&found, &to.load_id)
+            && let Some(output) = once::earlier_load(&mut *transaction, table, id).await?
+        {
+            return Ok(skipped(output, &format!("LoadId {id} had been loaded")));
+        }
+        let mut source = reading
+            .select(&self.selection, lock_timeout)
+            .await
+            .map_err(|error| self.in_source(error))?;
+        let mut output = Output::default();
+        let load =
+            table::plan(&mut *transaction, &mut *source, (&self.name, found), to, &mut output)
+                .await?;
+        self.write(&mut *transaction, &mut *source, &load, rejects, &mut output).await?;
+
+        output.seconds = self.seconds();
+        if let Some(id) = &to.load_id {
+            once::remember_load(&mut *transaction, &load.table, id, &output).await?;
+        }
+        once::commit(
+            supervisor,
+            transaction,
+            &*self.task.stores.database(&to.connection_name)?,
+            &output,
+        )
+        .await?;
+        if let Err(error) = source.finish().await {
+            output
+                .notes
+                .push(format!("The rows are loaded, but the source could not commit: {error}."));
+        }
+        Ok(output)
+    }
+
+    async fn write(
+        &self,
+        transaction: &mut dyn Transaction,
+        source: &mut dyn Source,
+        load: &Load,
+        mut rejects: Option<Rejects>,
+        output: &mut Output,
+    ) -> Result<()> {
+        let progress = &*self.task.progress;
+        let increment = match &self.incremental {
+            Some(input) => Some(incremental::Run::start(input, source, transaction, load).await?),
+            None => None,
+        };
+        if let Some(expected) = source.expected_rows() {
+            progress.expect_rows(expected);
+        }
+
+        let mut writer = transaction.writer(load, source).await?;
+        let transfer =
+            stores::transfer(source, &mut *writer, load, rejects.as_mut(), progress).await?;
+        if let Some(rejects) = &mut rejects {
+            (output.rejected, output.rejects_token) =
+                (Some(rejects.count()), rejects.finish().await?);
+        }
+        if transfer.rows < self.to.min_rows {
+            let cause = format!(
+                "{} rows arrived, and MinRows asks for {}",
+                transfer.rows, self.to.min_rows
+            );
+            return Err(ErrorKind::BadData.because(cause));
+        }
+        let loaded = writer.finish().await?;
+
+        (output.rows, output.bytes, output.route) =
+            (transfer.rows, progress.bytes(), transfer.route.to_owned());
+        output.rebuilt_indexes = loaded.rebuilt_indexes;
+        output.notes.extend(loaded.notes);
+        if let Mode::Merge { .. } = load.mode {
+            [output.inserted, output.updated, output.deleted] =
+                [loaded.inserted, loaded.updated, loaded.deleted].map(Some);
+        } else if loaded.inserted < transfer.rows {
+            let diverted = transfer.rows - loaded.inserted;
+            output.notes.push(format!(
+                "The table's triggers or rules skipped or diverted {diverted} rows."
+            ));
+        }
+        if loaded.deleted > 0 {
+            incremental::forget(transaction, &load.table).await?;
+        }
+        if let Some(increment) = increment {
+            let watermark =
+                increment.finish(transaction, &load.table, output.rejects_token.is_some()).await?;
+            output.watermark = watermark.value;
+            output.notes.extend(watermark.note);
+        }
+        Ok(())
+    }
+
+    fn in_source(&self, error: Error) -> Error {
+        error.at(&self.origin)
+    }
+
+    fn seconds(&self) -> f64 {
+        self.started.elapsed().as_millis() as f64 / 1000.0
+    }
+}
+
+fn skipped(mut output: Output, why: &str) -> Output {
+    output.skipped = true;
+    output.notes.push(format!("Skipped: {why}."));
+    output
 }

@@ -1,5 +1,7 @@
 //! The `file` store: a folder of this machine.
 
+mod writer;
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,7 +12,10 @@ use futures_util::{StreamExt, TryStreamExt};
 use settings::StoreSettings;
 use tokio_util::io::ReaderStream;
 
-use crate::{ByteStream, Error, ErrorKind, FileStore, FileToken, Result, Store};
+use self::writer::{LocalWriter, write_error};
+use crate::{
+    ByteStream, Error, ErrorKind, FileStore, FileToken, FileWriter, Result, Store, off_thread,
+};
 
 const CHUNK_BYTES: usize = 256 * 1024;
 
@@ -35,16 +40,25 @@ struct LocalFolder {
 impl FileStore for LocalFolder {
     async fn read(&self, token: &FileToken) -> Result<ByteStream> {
         let (store, wanted) = (self.clone(), token.clone());
-        let file = blocking(move || store.open_file(&wanted)).await?;
+        let file = off_thread(move || store.open_file(&wanted)).await?;
         let (store, token) = (self.clone(), token.clone());
         let chunks =
             ReaderStream::with_capacity(tokio::fs::File::from_std(file.into_std()), CHUNK_BYTES);
         Ok(chunks.map_err(move |error| store.read_error(&token, &error)).boxed())
     }
 
+    async fn create(&self, token: &FileToken) -> Result<Box<dyn FileWriter>> {
+        let (store, token) = (self.clone(), token.clone());
+        let writer = off_thread(move || {
+            LocalWriter::create(&store.open_base()?, &token)
+                .map_err(|error| write_error(&token, &error))
+        });
+        Ok(Box::new(writer.await?))
+    }
+
     async fn check(&self) -> Result<()> {
         let store = self.clone();
-        blocking(move || store.open_base().map(drop)).await
+        off_thread(move || store.open_base().map(drop)).await
     }
 }
 
@@ -111,14 +125,6 @@ impl LocalFolder {
 /// cap-std reports a path that leads outside as a denial that did not come from the system.
 fn is_escape(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::PermissionDenied && error.raw_os_error().is_none()
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| ErrorKind::Unhandled.because(error.to_string()))?
 }
 
 #[cfg(test)]

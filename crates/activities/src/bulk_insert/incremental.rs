@@ -1,0 +1,92 @@
+//! The watermark that one source, query and destination share from run to run.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use stores::{Increment, Load, Result, Source, Table, Transaction, Watermark};
+
+use super::input::Incremental;
+use super::{columns, stored};
+
+const WATERMARK: &str = "watermark";
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    /// For people who read the record.
+    column: String,
+    watermark: Option<String>,
+    /// The watermark says nothing about a table that has been emptied since.
+    generation: Option<String>,
+}
+
+/// An incremental load between its start and its commit.
+pub(super) struct Run {
+    key: String,
+    column: String,
+    earlier: Option<String>,
+    next: Watermark,
+}
+
+impl Run {
+    /// Narrows the source to what the earlier runs have not covered.
+    pub(super) async fn start(
+        input: &Incremental,
+        source: &mut dyn Source,
+        transaction: &mut dyn Transaction,
+        load: &Load,
+    ) -> Result<Self> {
+        let column =
+            columns::require(source.columns(), &input.column, "Incremental.Column", "source")?;
+        let key = key(source, column, load);
+        let record = transaction.record(&load.table, WATERMARK, &key).await?;
+        let record: Option<Record> = record.as_deref().map(stored::read).transpose()?;
+        let generation = transaction.generation(&load.table).await?;
+        if generation.is_none() {
+            // Other loads into this table must start again too, and will find it filled.
+            forget(transaction, &load.table).await?;
+        }
+        let earlier = record
+            .filter(|record| {
+                !input.reset && generation.is_some() && record.generation == generation
+            })
+            .and_then(|record| record.watermark);
+        let next = source
+            .narrow(&Increment { column, after: earlier.clone(), overlap: input.overlap })
+            .await?;
+        Ok(Self { key, column: input.column.clone(), earlier, next })
+    }
+
+    /// Records the watermark with the rows. Rejected rows hold it back, so that they are read again.
+    pub(super) async fn finish(
+        mut self,
+        transaction: &mut dyn Transaction,
+        table: &Table,
+        has_rejects: bool,
+    ) -> Result<Watermark> {
+        if has_rejects {
+            let note = "The watermark did not advance, so that the rejected rows are read again.";
+            self.next = Watermark { value: self.earlier, note: Some(note.to_owned()) };
+        }
+        let generation = transaction.generation(table).await?;
+        let record = Record { column: self.column, watermark: self.next.value.clone(), generation };
+        transaction.keep_record(table, WATERMARK, &self.key, &stored::write(&record)).await?;
+        Ok(self.next)
+    }
+}
+
+/// Makes every incremental load into the table start again.
+pub(super) async fn forget(transaction: &mut dyn Transaction, table: &Table) -> Result<()> {
+    transaction.forget_records(table, WATERMARK).await
+}
+
+/// Covers the columns too, so that a new one is filled in the old rows.
+fn key(source: &dyn Source, column: usize, load: &Load) -> String {
+    let (from, to) = (source.columns(), &load.table.columns);
+    let pairs: Vec<_> = load.columns.iter().map(|(a, b)| (&from[*a].name, &to[*b].name)).collect();
+    let identity = serde_json::json!([
+        source.identity(),
+        from[column].name,
+        from[column].logical.to_string(),
+        pairs
+    ]);
+    Sha256::digest(identity.to_string()).iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,103 @@
+//! Loading once, however often the task is handed out.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use stores::{Database, Error, ErrorKind, Outcome, Result, Rival, Table, Transaction};
+use tokio::time::{Instant, sleep};
+
+use super::output::Output;
+use super::stored;
+use crate::Supervisor;
+
+const LOAD_ID: &str = "load id";
+/// How long to try to reach a server that vanished during a commit.
+const RECONNECT_TIME: Duration = Duration::from_secs(20);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+
+/// What an attempt leaves with the orchestrator just before it commits.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    receipt: String,
+    output: Output,
+}
+
+/// Ends any earlier attempt at this task, and gives its output if it committed.
+///
+/// A load that is `repeatable` does no harm a second time, so it runs when the outcome is unknown.
+pub(super) async fn earlier_attempt(
+    supervisor: &dyn Supervisor,
+    transaction: &mut dyn Transaction,
+    repeatable: bool,
+) -> Result<Option<Output>> {
+    if let Some(key) = supervisor.task_key().map(|key| format!("task {key}"))
+        && !transaction.claim(&key, Rival::Yield).await?
+    {
+        // Only one of the two attempts still has the task.
+        supervisor.check().await?;
+        tracing::warn!("ending the open transaction of an earlier attempt");
+        transaction.claim(&key, Rival::Evict).await?;
+    }
+    let Some(note) = supervisor.earlier_note() else { return Ok(None) };
+    let Note { receipt, output } = stored::read(note)?;
+    match transaction.outcome(&receipt).await? {
+        Outcome::Committed => Ok(Some(output)),
+        Outcome::Unknown(why) if !repeatable => Err(unknown("an earlier attempt", why)),
+        Outcome::RolledBack | Outcome::Unknown(_) => Ok(None),
+    }
+}
+
+/// Waits for any running load with this id, and gives the output of the one that committed.
+pub(super) async fn earlier_load(
+    transaction: &mut dyn Transaction,
+    table: &Table,
+    id: &str,
+) -> Result<Option<Output>> {
+    transaction.claim(&format!("load {id} into {}", table.name), Rival::Await).await?;
+    transaction.record(table, LOAD_ID, id).await?.as_deref().map(stored::read).transpose()
+}
+
+pub(super) async fn remember_load(
+    transaction: &mut dyn Transaction,
+    table: &Table,
+    id: &str,
+    output: &Output,
+) -> Result<()> {
+    transaction.keep_record(table, LOAD_ID, id, &stored::write(output)).await
+}
+
+/// Commits if the task is still ours. When the answer is lost, asks the server what happened.
+pub(super) async fn commit(
+    supervisor: &dyn Supervisor,
+    mut transaction: Box<dyn Transaction>,
+    database: &dyn Database,
+    output: &Output,
+) -> Result<()> {
+    let note = Note { receipt: transaction.receipt().await?, output: output.clone() };
+    supervisor.confirm(Some(stored::write(&note))).await?;
+    let lost = match transaction.commit().await {
+        Err(error) if error.kind() == ErrorKind::ConnectionFailed => error,
+        answered => return answered,
+    };
+    let deadline = Instant::now() + RECONNECT_TIME;
+    let ask = async || {
+        database.connect().await?.begin(RECONNECT_TIME).await?.outcome(&note.receipt).await
+    };
+    let why = loop {
+        match ask().await {
+            Ok(Outcome::Committed) => return Ok(()),
+            Ok(Outcome::RolledBack) => return Err(lost.and("Nothing was committed")),
+            Ok(Outcome::Unknown(why)) => break why,
+            Err(_) if Instant::now() < deadline => sleep(RECONNECT_PAUSE).await,
+            Err(_) => break "the server cannot be reached",
+        }
+    };
+    Err(unknown("the load", why).at(lost))
+}
+
+fn unknown(what: &str, why: &str) -> Error {
+    ErrorKind::ConnectionFailed.because(format!(
+        "it cannot be known whether {what} committed, because {why}. \
+         Look at the table before you start a new execution; a LoadId would have settled it"
+    ))
+}

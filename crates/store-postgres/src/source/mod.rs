@@ -1,0 +1,284 @@
+//! A query or table on its way out of PostgreSQL.
+
+mod watermark;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::{StreamExt, TryStreamExt, future, stream};
+use postgres_protocol::Oid;
+use stores::{
+    BatchStream, Column, Error, ErrorKind, Increment, Progress, Result, Selection, Source,
+    Watermark, off_thread,
+};
+use tokio_postgres::types::Type;
+
+use crate::batches::{self, Decoder};
+use crate::connection::Connection;
+use crate::copy::{self, CopyOut};
+use crate::fault::Fault;
+use crate::pool::Lease;
+use crate::quote::list;
+use crate::script::{self, Statement};
+use crate::types::{self, DataType};
+use crate::{catalog, quote};
+
+const BATCH_BYTES: usize = 512 * 1024;
+
+/// A selection whose tables are locked against TRUNCATE and DDL, so that the snapshot taken after is a true one.
+pub(crate) struct PostgresSource {
+    pub(crate) connection: Lease,
+    pub(crate) types: Vec<DataType>,
+    type_ids: Vec<(Oid, i32)>,
+    /// The statements that prepared the query.
+    preparation: Vec<Statement>,
+    query: String,
+    filter: Option<String>,
+    columns: Vec<Column>,
+    expected_rows: Option<u64>,
+}
+
+/// What to ask of a source.
+pub(crate) struct Projection {
+    /// Expressions over the names that `column` gives.
+    pub(crate) expressions: Vec<String>,
+    pub(crate) binary: bool,
+    /// Whether an expression prints instants that only the session's time zone can put in UTC.
+    pub(crate) prints_instants: bool,
+}
+
+/// The name of a source column in a projection. The source's own names can repeat.
+pub(crate) fn column(index: usize) -> String {
+    format!("c{index}")
+}
+
+impl PostgresSource {
+    pub(crate) async fn open(
+        mut connection: Lease,
+        selection: &Selection,
+        lock_timeout: Duration,
+    ) -> Result<Self> {
+        connection.begin(lock_timeout).await?;
+        let (preparation, statement, expected_rows) = match selection {
+            Selection::Table(name) => {
+                let relation =
+                    catalog::find(&mut connection, name).await?.ok_or_else(|| name.missing())?;
+                if relation.row_security {
+                    return Err(ErrorKind::QueryFailed.because(format!(
+                        "row-level security may hide rows of {name} from this role. \
+                         To copy just the rows that it sees, read the table with a Query"
+                    )));
+                }
+                let sql = format!("SELECT * FROM {}", quote::table(&relation.name));
+                (Vec::new(), Statement { sql, lines_before: 0 }, relation.estimated_rows)
+            }
+            Selection::Query(query) => {
+                let backslash_escapes =
+                    connection.parameter("standard_conforming_strings") == "off";
+                let mut statements = script::statements(query, backslash_escapes)?;
+                let last = statements
+                    .pop()
+                    .ok_or_else(|| ErrorKind::InvalidInput.because("the query is empty"))?;
+                prepare(&mut connection, &statements).await?;
+                (statements, last, None)
+            }
+        };
+
+        let sql = format!("SELECT * FROM ({}) source", statement.sql);
+        let fields = match connection.wire.describe(&sql).await {
+            Ok(fields) => fields,
+            Err(fault) => return Err(explain(&mut connection, fault, &sql, &statement).await),
+        };
+        let type_ids: Vec<_> =
+            fields.iter().map(|field| (field.type_oid, field.modifier)).collect();
+        let types = types::resolve(&mut connection, &type_ids).await?;
+        let columns = (fields.into_iter().zip(&types))
+            .map(|(field, data_type)| Column {
+                name: field.name,
+                logical: batches::logical(data_type),
+                generated: false,
+            })
+            .collect();
+        let query = statement.sql;
+        Ok(Self {
+            connection,
+            types,
+            type_ids,
+            preparation,
+            query,
+            filter: None,
+            columns,
+            expected_rows,
+        })
+    }
+
+    /// The query as an item of `FROM`, with the names that `column` gives.
+    fn subquery(&self) -> String {
+        match self.columns.len() {
+            0 => format!("({}) source", self.query),
+            count => format!("({}) source({})", self.query, list((0..count).map(column))),
+        }
+    }
+
+    pub(crate) async fn copy<'a>(
+        &'a mut self,
+        projection: &Projection,
+        progress: &'a Progress,
+    ) -> Result<Reading<'a>> {
+        let expressions = projection.expressions.join(", ");
+        let rows =
+            format!("FROM {} WHERE {}", self.subquery(), self.filter.as_deref().unwrap_or("true"));
+        let select = if projection.prints_instants {
+            // The user's query runs to its end in its own time zone. Only then does the zone change.
+            format!(
+                "WITH transload_rows AS (SELECT * {rows}) SELECT {expressions} FROM transload_rows \
+                 WHERE (SELECT set_config('TimeZone', 'UTC', count(*) >= 0) FROM transload_rows) IS NOT NULL"
+            )
+        } else {
+            format!("SELECT {expressions} {rows}")
+        };
+        let sql = format!("COPY ({select}) TO STDOUT (FORMAT {})", copy::format(projection.binary));
+        let connection = &mut *self.connection;
+        match CopyOut::start(&mut connection.wire, &sql).await {
+            Ok(copy) => Ok(Reading { connection, copy, progress, rows: 0 }),
+            Err(fault) => Err(in_reading(connection, fault)),
+        }
+    }
+}
+
+/// Runs the statements that come before the query, such as `SET` or `CREATE TEMP TABLE`.
+async fn prepare(connection: &mut Connection, statements: &[Statement]) -> Result<()> {
+    for Statement { sql, lines_before } in statements {
+        connection
+            .wire
+            .execute(sql)
+            .await
+            .map_err(|fault| fault.in_statement(sql, *lines_before))?;
+    }
+    if !statements.is_empty() {
+        // They may have committed, or changed how values print.
+        connection.settle("BEGIN").await?;
+    }
+    Ok(())
+}
+
+/// Words a fault of the wrapped query. A syntax error may point at the wrapping, so it is asked for again without.
+async fn explain(
+    connection: &mut Connection,
+    fault: Fault,
+    sent: &str,
+    statement: &Statement,
+) -> Error {
+    if fault.code() == "42601" && connection.execute("ROLLBACK; BEGIN READ ONLY").await.is_ok() {
+        match connection.wire.describe(&statement.sql).await {
+            Err(bare) if bare.code() == fault.code() => {
+                return bare.in_statement(&statement.sql, statement.lines_before);
+            }
+            _ => {
+                let line = statement.lines_before + 1;
+                let cause =
+                    format!("line {line}: the last statement must be a SELECT, VALUES or TABLE");
+                return ErrorKind::QueryFailed.because(cause);
+            }
+        }
+    }
+    fault.in_statement(sent, statement.lines_before)
+}
+
+fn in_reading(connection: &Connection, fault: Fault) -> Error {
+    Error::from(fault).at(format_args!("reading store '{}'", connection.server().store))
+}
+
+/// A source's COPY data on its way.
+pub(crate) struct Reading<'a> {
+    connection: &'a mut Connection,
+    copy: CopyOut,
+    progress: &'a Progress,
+    rows: u64,
+}
+
+impl Reading<'_> {
+    /// Appends what has arrived. Gives false once the server has confirmed that the query ran to its end.
+    pub(crate) async fn append_to(&mut self, data: &mut Vec<u8>) -> Result<bool> {
+        let before = data.len();
+        let read = self.copy.read(&mut self.connection.wire, data).await;
+        let Some(rows) = read.map_err(|fault| in_reading(self.connection, fault))? else {
+            return Ok(false);
+        };
+        self.rows += rows;
+        self.progress.advance(rows, (data.len() - before) as u64);
+        Ok(true)
+    }
+
+    pub(crate) fn rows(&self) -> u64 {
+        self.rows
+    }
+}
+
+#[async_trait]
+impl Source for PostgresSource {
+    fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    fn expected_rows(&self) -> Option<u64> {
+        self.expected_rows
+    }
+
+    fn identity(&self) -> String {
+        let options = &self.connection.server().options;
+        let hosts = list(options.hosts.iter().map(|(host, port)| format!("{host}:{port}")));
+        let session = [&options.search_path, &options.timezone, &options.server_options];
+        let parts = [hosts.as_str(), &options.database, &options.user]
+            .into_iter()
+            .chain(session.map(|setting| setting.as_deref().unwrap_or_default()))
+            .chain(self.preparation.iter().map(|statement| statement.sql.as_str()))
+            .chain([self.query.as_str()]);
+        parts.collect::<Vec<_>>().join("\0")
+    }
+
+    async fn declared_types(&mut self) -> Result<Vec<String>> {
+        let (ids, modifiers): (Vec<_>, Vec<_>) = self.type_ids.iter().copied().unzip();
+        let sql = "SELECT format_type(id, modifier) FROM unnest($1, $2) WITH ORDINALITY types(id, modifier, place)
+                   ORDER BY place";
+        let rows = self
+            .connection
+            .query(sql, &[(&ids, Type::OID_ARRAY), (&modifiers, Type::INT4_ARRAY)])
+            .await?;
+        Ok(rows.iter().map(|row| row.get(0)).collect())
+    }
+
+    async fn narrow(&mut self, increment: &Increment) -> Result<Watermark> {
+        self.narrow_to(increment).await
+    }
+
+    async fn read<'a>(
+        &'a mut self,
+        columns: &[usize],
+        progress: &'a Progress,
+    ) -> Result<BatchStream<'a>> {
+        let types: Vec<_> = columns.iter().map(|index| (*index, &self.types[*index])).collect();
+        let (decoder, projection) = Decoder::new(&types, &self.connection.facts);
+        let reading = self.copy(&projection, progress).await?;
+        let batches = stream::try_unfold(Some((reading, decoder, Vec::new())), async |state| {
+            let Some((mut reading, mut decoder, mut data)) = state else { return Ok(None) };
+            let (enough, mut more) = (data.len() + BATCH_BYTES, true);
+            while more && data.len() < enough {
+                more = reading.append_to(&mut data).await?;
+            }
+            let (batch, decoder, data) =
+                off_thread(move || Ok((decoder.decode(&mut data)?, decoder, data))).await?;
+            if !more && !data.is_empty() {
+                return Err(in_reading(reading.connection, Fault::unexpected("an incomplete row")));
+            }
+            Ok(Some((batch, more.then_some((reading, decoder, data)))))
+        });
+        Ok(batches.try_filter(|batch| future::ready(!batch.is_empty())).boxed())
+    }
+
+    async fn finish(mut self: Box<Self>) -> Result<()> {
+        self.connection.execute("COMMIT").await?;
+        self.connection.release();
+        Ok(())
+    }
+}

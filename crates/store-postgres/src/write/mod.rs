@@ -1,0 +1,137 @@
+//! Writing into PostgreSQL, all or nothing.
+
+mod clearing;
+mod merge;
+mod once;
+mod records;
+mod schema;
+mod sequences;
+mod target;
+mod writer;
+
+use std::any::Any;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use stores::{
+    Access, ErrorKind, Load, NewColumn, Outcome, Result, Rival, Source, Table, TableName,
+    TableWriter, Transaction,
+};
+
+use self::target::Target;
+use self::writer::Writer;
+use crate::pool::Lease;
+use crate::source::PostgresSource;
+
+/// Where commits do not wait for the disk, a crash would lose rows that were reported as loaded.
+const DURABLE: &str = "SELECT set_config('synchronous_commit', 'local', true) \
+    WHERE current_setting('synchronous_commit') = 'off'";
+
+pub(crate) struct PostgresTransaction {
+    connection: Lease,
+    /// The tables that were looked up, the latest last.
+    targets: Vec<Target>,
+}
+
+impl PostgresTransaction {
+    pub(crate) async fn begin(mut connection: Lease, lock_timeout: Duration) -> Result<Self> {
+        connection.begin(lock_timeout).await?;
+        Ok(Self { connection, targets: Vec::new() })
+    }
+
+    fn at(&mut self, table: &Table) -> Result<(&mut Lease, &Target)> {
+        match self.targets.iter().rfind(|target| target.relation.name == table.name) {
+            Some(target) => Ok((&mut self.connection, target)),
+            None => Err(ErrorKind::Unhandled.because("the table belongs to another transaction")),
+        }
+    }
+}
+
+/// The server process that reads the source, which may hold locks that this transaction needs.
+fn reader(source: &dyn Source) -> Option<i32> {
+    (source as &dyn Any).downcast_ref::<PostgresSource>().map(|source| source.connection.facts.pid)
+}
+
+#[async_trait]
+impl Transaction for PostgresTransaction {
+    async fn claim(&mut self, key: &str, rival: Rival) -> Result<bool> {
+        once::claim(&mut self.connection, key, rival).await
+    }
+
+    async fn table(&mut self, name: &TableName, access: Access) -> Result<Option<Table>> {
+        let target = Target::lock(&mut self.connection, name, access).await?;
+        let table = target.as_ref().map(Target::table);
+        self.targets.extend(target);
+        Ok(table)
+    }
+
+    async fn create_table(
+        &mut self,
+        name: &TableName,
+        columns: &[NewColumn],
+        keys: &[String],
+    ) -> Result<Vec<String>> {
+        schema::create_table(&mut self.connection, name, columns, keys).await
+    }
+
+    async fn add_columns(
+        &mut self,
+        table: &Table,
+        columns: &[NewColumn],
+        source: &mut dyn Source,
+    ) -> Result<Vec<String>> {
+        let (connection, target) = self.at(table)?;
+        if clearing::surroundings(connection, target, reader(source)).await?.read_by_source {
+            let cause = "columns cannot be added to a table that the source reads";
+            return Err(ErrorKind::InvalidInput.because(cause));
+        }
+        schema::add_columns(connection, target, columns).await
+    }
+
+    async fn writer<'a>(
+        &'a mut self,
+        load: &'a Load,
+        source: &mut dyn Source,
+    ) -> Result<Box<dyn TableWriter + 'a>> {
+        let (connection, target) = self.at(&load.table)?;
+        Ok(Box::new(Writer::new(connection, target, load, reader(source))))
+    }
+
+    async fn generation(&mut self, table: &Table) -> Result<Option<String>> {
+        let (connection, target) = self.at(table)?;
+        records::generation(connection, target).await
+    }
+
+    async fn record(&mut self, table: &Table, kind: &str, key: &str) -> Result<Option<String>> {
+        records::read(&mut self.connection, &table.name, kind, key).await
+    }
+
+    async fn keep_record(
+        &mut self,
+        table: &Table,
+        kind: &str,
+        key: &str,
+        json: &str,
+    ) -> Result<()> {
+        records::write(&mut self.connection, &table.name, kind, key, json).await
+    }
+
+    async fn forget_records(&mut self, table: &Table, kind: &str) -> Result<()> {
+        records::forget(&mut self.connection, &table.name, kind).await
+    }
+
+    async fn receipt(&mut self) -> Result<String> {
+        once::receipt(&mut self.connection).await
+    }
+
+    async fn outcome(&mut self, receipt: &str) -> Result<Outcome> {
+        once::outcome(&mut self.connection, receipt).await
+    }
+
+    async fn commit(mut self: Box<Self>) -> Result<()> {
+        // In a failed transaction the first statement fails, where COMMIT alone would roll back in silence.
+        self.connection.execute(&format!("{DURABLE}; COMMIT")).await?;
+        self.connection.release();
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! Watermarks and load ids, in a table of the destination's schema that is created when first needed.
+
+use stores::{ErrorKind, Result, Rival, TableName};
+use tokio_postgres::types::Type;
+
+use super::once;
+use super::target::Target;
+use crate::connection::Connection;
+use crate::quote::{self, literal};
+
+const NAME: &str = "_transload_records";
+const COLUMNS: &str = "table_name text, kind text, key text, value jsonb NOT NULL, \
+    written_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (table_name, kind, key)";
+
+/// The records table beside one destination.
+struct Records {
+    sql: String,
+    exists: bool,
+    /// Whether the role may keep records in it, or else create it.
+    allowed: bool,
+}
+
+async fn find(connection: &mut Connection, table: &TableName) -> Result<Records> {
+    let sql = "
+        SELECT c.oid IS NOT NULL, coalesce(
+                   (SELECT bool_and(has_table_privilege(c.oid, needed))
+                    FROM unnest('{SELECT,INSERT,DELETE}'::text[]) needed),
+                   has_schema_privilege(n.oid, 'CREATE'))
+        FROM pg_namespace n LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = $2::name
+        WHERE n.nspname = $1::name";
+    let rows = connection.query(sql, &[(&table.schema, Type::TEXT), (&NAME, Type::TEXT)]).await?;
+    let (exists, allowed) = rows.first().map_or((false, false), |row| (row.get(0), row.get(1)));
+    let sql = quote::table(&TableName { schema: table.schema.clone(), table: NAME.to_owned() });
+    Ok(Records { sql, exists, allowed })
+}
+
+fn of_kind(table: &TableName, kind: &str) -> String {
+    format!("table_name = {} AND kind = {}", literal(&table.table), literal(kind))
+}
+
+pub(super) async fn read(
+    connection: &mut Connection,
+    table: &TableName,
+    kind: &str,
+    key: &str,
+) -> Result<Option<String>> {
+    let Records { sql, exists, allowed } = find(connection, table).await?;
+    if !allowed {
+        let create =
+            if exists { String::new() } else { format!("CREATE TABLE {sql} ({COLUMNS}); ") };
+        return Err(ErrorKind::QueryFailed.because(format!(
+            "this role cannot keep the load's {kind}. Have the schema's owner run: \
+             {create}GRANT SELECT, INSERT, DELETE ON {sql} TO <role>"
+        )));
+    }
+    if !exists {
+        return Ok(None);
+    }
+    let sql = format!(
+        "SELECT value FROM {sql} WHERE {} AND key = {}",
+        of_kind(table, kind),
+        literal(key)
+    );
+    Ok(connection.execute(&sql).await?.row.pop().flatten())
+}
+
+pub(super) async fn write(
+    connection: &mut Connection,
+    table: &TableName,
+    kind: &str,
+    key: &str,
+    json: &str,
+) -> Result<()> {
+    let Records { sql, exists, .. } = find(connection, table).await?;
+    if !exists {
+        once::claim(connection, &sql, Rival::Await).await?;
+        if !find(connection, table).await?.exists {
+            connection.execute(&format!("CREATE TABLE {sql} ({COLUMNS})")).await?;
+        }
+    }
+    let values = quote::list([table.table.as_str(), kind, key, json].map(literal));
+    let sql = format!(
+        "DELETE FROM {sql} WHERE {} AND key = {}; INSERT INTO {sql} (table_name, kind, key, value) VALUES ({values})",
+        of_kind(table, kind),
+        literal(key)
+    );
+    connection.execute(&sql).await.map(drop)
+}
+
+pub(super) async fn forget(
+    connection: &mut Connection,
+    table: &TableName,
+    kind: &str,
+) -> Result<()> {
+    if let Records { sql, exists: true, allowed: true } = find(connection, table).await? {
+        connection.execute(&format!("DELETE FROM {sql} WHERE {}", of_kind(table, kind))).await?;
+    }
+    Ok(())
+}
+
+/// A table's first file is named after its id and TRUNCATE gives it another, so a new partition changes nothing.
+pub(super) async fn generation(
+    connection: &mut Connection,
+    target: &Target,
+) -> Result<Option<String>> {
+    let sql = format!(
+        "{} SELECT {} || '/' || coalesce(sum(relfilenode::bigint - oid::bigint), 0) FROM pg_class
+         WHERE oid IN (TABLE tree) AND relfilenode <> 0 HAVING EXISTS (SELECT FROM {})",
+        target.with_tree(),
+        target.relation.oid,
+        target.sql
+    );
+    Ok(connection.execute(&sql).await?.row.pop().flatten())
+}

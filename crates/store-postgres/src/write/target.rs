@@ -1,0 +1,78 @@
+//! The table that a load writes, locked and described.
+
+use stores::{Access, Column, Result, Rival, Table, TableName};
+
+use super::once;
+use crate::catalog::{self, Attribute, Relation};
+use crate::connection::Connection;
+use crate::{batches, quote};
+
+pub(super) struct Target {
+    pub(super) relation: Relation,
+    pub(super) attributes: Vec<Attribute>,
+    /// The name, quoted.
+    pub(super) sql: String,
+}
+
+impl Target {
+    pub(super) async fn lock(
+        connection: &mut Connection,
+        name: &TableName,
+        access: Access,
+    ) -> Result<Option<Self>> {
+        loop {
+            let Some(relation) = catalog::find(connection, name).await? else { return Ok(None) };
+            let sql = quote::table(&relation.name);
+            let lock = if access == Access::Replace && relation.is_table() {
+                format!("LOCK TABLE {sql} IN SHARE ROW EXCLUSIVE MODE")
+            } else {
+                // A table lock between merges would also cancel every autovacuum.
+                if access != Access::Append {
+                    once::claim(connection, &format!("table {}", relation.oid), Rival::Await)
+                        .await?;
+                }
+                // LOCK needs rights on the whole table and refuses foreign ones. This takes an INSERT's lock.
+                format!(
+                    "PREPARE transload AS INSERT INTO {sql} DEFAULT VALUES; DEALLOCATE transload"
+                )
+            };
+            // The name may have passed to another table during the wait.
+            let same =
+                format!("SELECT WHERE {}::regclass = {}", quote::literal(&sql), relation.oid);
+            if connection.execute(&format!("{lock}; {same}")).await?.count == 1 {
+                let attributes = catalog::attributes(connection, &relation).await?;
+                return Ok(Some(Self { relation, attributes, sql }));
+            }
+        }
+    }
+
+    pub(super) fn table(&self) -> Table {
+        let column = |attribute: &Attribute| Column {
+            name: attribute.name.clone(),
+            logical: batches::logical(&attribute.data_type),
+            generated: attribute.generated,
+        };
+        Table {
+            name: self.relation.name.clone(),
+            columns: self.attributes.iter().map(column).collect(),
+        }
+    }
+
+    /// A `WITH` clause in which `tree` lists the table and those that hold its rows: partitions, children, or the
+    /// tables of a view.
+    pub(super) fn with_tree(&self) -> String {
+        format!(
+            "WITH RECURSIVE tree(id) AS (
+                 SELECT {}::oid
+                 UNION
+                 SELECT below.id FROM tree, LATERAL (
+                     SELECT inhrelid FROM pg_inherits WHERE inhparent = tree.id
+                     UNION ALL
+                     SELECT d.refobjid FROM pg_rewrite r JOIN pg_depend d ON d.objid = r.oid
+                     WHERE r.ev_class = tree.id AND r.rulename = '_RETURN'
+                       AND d.classid = 'pg_rewrite'::regclass AND d.refclassid = 'pg_class'::regclass
+                 ) below(id))",
+            self.relation.oid
+        )
+    }
+}

@@ -1,0 +1,309 @@
+//! One load's way into its table.
+//!
+//! Both routes append COPY data to one block. The table is first touched when that block is full or the rows have
+//! ended. By then the source holds its locks and has shown whether the load is large.
+
+use std::any::Any;
+use std::mem;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rows::Batch;
+use stores::{
+    Error, ErrorKind, Load, Loaded, Mode, Progress, Result, Source, TableWriter, Transfer,
+    off_thread,
+};
+
+use super::clearing::{self, Clearing};
+use super::merge::{STAGE, Stage};
+use super::sequences;
+use super::target::Target;
+use crate::batches::Encoder;
+use crate::catalog::Attribute;
+use crate::connection::Connection;
+use crate::copy::{self, BLOCK_BYTES, Block};
+use crate::fault::Fault;
+use crate::indexes::Suspended;
+use crate::quote::{identifier, list};
+use crate::shortcut;
+use crate::source::PostgresSource;
+
+/// From this size on, building indexes after the rows beats keeping them up.
+const LARGE_LOAD_BYTES: usize = 2 * 1024 * 1024;
+
+pub(super) struct Writer<'a> {
+    connection: &'a mut Connection,
+    target: &'a Target,
+    load: &'a Load,
+    reader: Option<i32>,
+    encoder: Option<Arc<Encoder>>,
+    binary: bool,
+    block: Block,
+    copying: bool,
+    opened: Option<Opened<'a>>,
+    loaded: Loaded,
+}
+
+/// What was done to the table before the first row.
+#[derive(Default)]
+struct Opened<'a> {
+    clearing: Option<Clearing>,
+    stage: Option<Stage<'a>>,
+    indexes: Option<Suspended>,
+    /// Whether rows come through `try_write`, each part under a savepoint.
+    in_parts: bool,
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn new(
+        connection: &'a mut Connection,
+        target: &'a Target,
+        load: &'a Load,
+        reader: Option<i32>,
+    ) -> Self {
+        Self {
+            connection,
+            target,
+            load,
+            reader,
+            encoder: None,
+            binary: false,
+            block: Block::new(),
+            copying: false,
+            opened: None,
+            loaded: Loaded::default(),
+        }
+    }
+
+    fn columns(&self) -> Vec<&'a Attribute> {
+        self.load.columns.iter().map(|(_, to)| &self.target.attributes[*to]).collect()
+    }
+
+    async fn open(&mut self, in_parts: bool) -> Result<Opened<'a>> {
+        let (target, columns) = (self.target, self.columns());
+        let mut opened = Opened { in_parts, ..Opened::default() };
+        let mut keys = Vec::new();
+        match &self.load.mode {
+            Mode::Append => {}
+            Mode::Merge { keys: indexes, .. } => {
+                keys.extend(indexes.iter().map(|index| &target.attributes[*index]))
+            }
+            Mode::Replace { by_delete } => {
+                opened.clearing = Some(
+                    match clearing::choose(self.connection, target, self.reader, *by_delete).await?
+                    {
+                        Clearing::Swap if in_parts => Clearing::Delete,
+                        chosen => chosen,
+                    },
+                );
+            }
+        }
+        match opened.clearing {
+            Some(Clearing::Truncate) => {
+                let only = if target.relation.kind == 'r' { "ONLY" } else { "" };
+                self.connection.execute(&format!("TRUNCATE {only} {}", target.sql)).await?;
+                if self.block.len() >= LARGE_LOAD_BYTES && !in_parts {
+                    opened.indexes =
+                        Some(Suspended::suspend(self.connection, &target.relation).await?);
+                }
+            }
+            Some(Clearing::Delete) => {
+                self.loaded.deleted = clearing::delete_all(self.connection, target).await?
+            }
+            Some(Clearing::Swap) | None => {}
+        }
+        let takes_copy = !target.relation.row_security && target.relation.kind != 'v';
+        if !takes_copy || !keys.is_empty() || opened.clearing == Some(Clearing::Swap) {
+            opened.stage =
+                Some(Stage::create(self.connection, target, columns, keys, in_parts).await?);
+        }
+        if in_parts {
+            // A deferred check would fail the commit instead of the row.
+            self.connection.execute("SET CONSTRAINTS ALL IMMEDIATE").await?;
+        }
+        Ok(opened)
+    }
+
+    async fn start_copy(&mut self, opened: &Opened<'_>) -> Result<(), Fault> {
+        let table = if opened.stage.is_some() { STAGE } else { &self.target.sql };
+        let names = match list(self.columns().iter().map(|column| identifier(&column.name))) {
+            none if none.is_empty() => none,
+            names => format!("({names})"),
+        };
+        let freeze = opened.clearing == Some(Clearing::Truncate)
+            && self.target.relation.kind == 'r'
+            && opened.stage.is_none()
+            && !opened.in_parts;
+        let format = copy::format(self.binary);
+        let sql = format!("COPY {table} {names} FROM STDIN (FORMAT {format}, FREEZE {freeze})");
+        copy::start_in(&mut self.connection.wire, &sql).await
+    }
+
+    async fn send_if_full(&mut self) -> Result<()> {
+        let undecided = !self.copying && matches!(self.load.mode, Mode::Replace { .. });
+        match self.block.len() >= if undecided { LARGE_LOAD_BYTES } else { BLOCK_BYTES } {
+            true => self.send().await,
+            false => Ok(()),
+        }
+    }
+
+    async fn send(&mut self) -> Result<()> {
+        if !self.copying {
+            let opened = self.open(false).await?;
+            self.start_copy(&opened).await?;
+            (self.opened, self.copying) = (Some(opened), true);
+        }
+        copy::send(&mut self.connection.wire, &mut self.block).await.map_err(Fault::in_rows)
+    }
+
+    /// Appends a batch to the block, after the format's header if it is the first of a COPY.
+    async fn encode(&mut self, batch: Batch) -> Result<Arc<Encoder>> {
+        let encoder = match self.encoder.clone() {
+            Some(encoder) => encoder,
+            None => {
+                let types: Vec<_> = self.columns().iter().map(|column| &column.data_type).collect();
+                let encoder = Arc::new(Encoder::new(self.connection, &types));
+                self.binary = encoder.binary();
+                self.encoder.insert(encoder).clone()
+            }
+        };
+        let mut block = mem::replace(&mut self.block, Block::new());
+        if !self.copying && block.len() == 0 {
+            block.tail().extend(encoder.header());
+        }
+        let shared = encoder.clone();
+        self.block =
+            off_thread(move || shared.encode(&batch, block.tail()).map(|()| block)).await?;
+        Ok(encoder)
+    }
+
+    async fn write_part(&mut self, batch: Batch, opened: &Opened<'_>) -> Result<Loaded> {
+        let trailer = self.encode(batch).await?.trailer();
+        self.block.tail().extend(trailer);
+        let mut block = mem::replace(&mut self.block, Block::new());
+        self.start_copy(opened).await?;
+        let wire = &mut self.connection.wire;
+        copy::send(wire, &mut block).await.map_err(Fault::in_one_row)?;
+        let inserted = copy::end_in(wire).await.map_err(Fault::in_one_row)?;
+        match &opened.stage {
+            Some(stage) => stage.apply_part(self.connection).await,
+            None => Ok(Loaded { inserted, ..Loaded::default() }),
+        }
+    }
+
+    fn count(&mut self, more: &Loaded) {
+        self.loaded.inserted += more.inserted;
+        self.loaded.updated += more.updated;
+        self.loaded.deleted += more.deleted;
+    }
+
+    /// Ends the one COPY of a load, and moves its rows on if they were staged.
+    async fn end_copy(&mut self) -> Result<Loaded> {
+        if let Some(encoder) = &self.encoder {
+            self.block.tail().extend(encoder.trailer());
+        }
+        self.send().await?;
+        let inserted = copy::end_in(&mut self.connection.wire).await.map_err(Fault::in_rows)?;
+        match &self.opened {
+            Some(Opened { stage: Some(stage), clearing: Some(Clearing::Swap), .. }) => {
+                let (deleted, inserted) =
+                    clearing::swap(self.connection, self.target, &stage.insert()).await?;
+                Ok(Loaded { inserted, deleted, ..Loaded::default() })
+            }
+            Some(Opened { stage: Some(stage), .. }) => {
+                let delete_missing =
+                    matches!(self.load.mode, Mode::Merge { delete_missing: true, .. });
+                stage.apply_whole(self.connection, delete_missing).await
+            }
+            _ => Ok(Loaded { inserted, ..Loaded::default() }),
+        }
+    }
+}
+
+#[async_trait]
+impl TableWriter for Writer<'_> {
+    async fn take_directly(
+        &mut self,
+        source: &mut dyn Source,
+        progress: &Progress,
+    ) -> Result<Option<Transfer>> {
+        let Some(source) = (source as &mut dyn Any).downcast_mut::<PostgresSource>() else {
+            return Ok(None);
+        };
+        let attributes = &self.target.attributes;
+        let columns: Vec<_> = self
+            .load
+            .columns
+            .iter()
+            .map(|(from, to)| (*from, &attributes[*to].data_type))
+            .collect();
+        let Some(projection) = shortcut::plan(source, self.connection, &columns)? else {
+            return Ok(None);
+        };
+        self.binary = projection.binary;
+
+        // The kernel's socket buffers keep both servers busy while this takes turns between them.
+        let mut reading = source.copy(&projection, progress).await?;
+        loop {
+            let more = tokio::select! {
+                biased;
+                more = reading.append_to(self.block.tail()) => more?,
+                refusal = copy::refusal(&mut self.connection.wire) => {
+                    return Err(self.connection.wire.recover(&refusal?).await.in_rows());
+                }
+            };
+            if !more {
+                return Ok(Some(Transfer {
+                    rows: reading.rows(),
+                    route: copy::format(self.binary),
+                }));
+            }
+            self.send_if_full().await?;
+        }
+    }
+
+    async fn write(&mut self, batch: Batch) -> Result<()> {
+        self.encode(batch).await?;
+        self.send_if_full().await
+    }
+
+    async fn try_write(&mut self, batch: Batch) -> Result<Option<Error>> {
+        let opened = match self.opened.take() {
+            Some(opened) => opened,
+            None => self.open(true).await?,
+        };
+        self.connection.execute("SAVEPOINT part").await?;
+        let written = self.write_part(batch, &opened).await;
+        self.opened = Some(opened);
+        match written {
+            Ok(part) => {
+                self.count(&part);
+                self.connection.execute("RELEASE part").await.map(|_| None)
+            }
+            Err(refusal) if refusal.kind() == ErrorKind::BadData => self
+                .connection
+                .execute("ROLLBACK TO part; RELEASE part")
+                .await
+                .map(|_| Some(refusal)),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn finish(mut self: Box<Self>) -> Result<Loaded> {
+        if !self.opened.as_ref().is_some_and(|opened| opened.in_parts) {
+            let whole = self.end_copy().await?;
+            self.count(&whole);
+        }
+        let Opened { stage, indexes, .. } = self.opened.take().unwrap_or_default();
+        if let Some(stage) = stage {
+            stage.finish(self.connection).await?;
+        }
+        if let Some(indexes) = indexes {
+            self.loaded.rebuilt_indexes = indexes.len();
+            indexes.restore(self.connection).await?;
+        }
+        let columns = self.columns();
+        self.loaded.notes = sequences::advance(self.connection, self.target, &columns).await?;
+        Ok(self.loaded)
+    }
+}

@@ -273,6 +273,6 @@ fn a_record_of_version_1_is_honoured_and_a_newer_one_is_not_guessed_at() {
            ('t', 'load id', 'new', '{"version": 2, "content": null}')"#,
     );
     assert_eq!(load("old").output()["rows"], 7);
-    load("new").failure().assert("dFakto.Worker.UnhandledError", &["version 2"]);
+    load("new").failure().assert("Transload.InvalidInput", &["version 2"]);
     assert_eq!(pair.target.sql(COPIES), ONE_COPY);
 }

@@ -19,7 +19,7 @@ pub(super) fn write(content: &impl Serialize) -> String {
 
 pub(super) fn read<T: DeserializeOwned>(json: &str) -> Result<T> {
     let unreadable = |why: String| {
-        ErrorKind::Unhandled.because(format!("an earlier load's record cannot be read: {why}"))
+        ErrorKind::InvalidInput.because(format!("an earlier load's record cannot be read: {why}"))
     };
     let Envelope { version, content } =
         serde_json::from_str(json).map_err(|error| unreadable(error.to_string()))?;

@@ -2,6 +2,7 @@
 
 mod atomic;
 mod incremental;
+mod indexes;
 mod matching;
 mod merge;
 mod once;

@@ -10,3 +10,4 @@ mod queries;
 mod rejects;
 mod staging;
 mod tables;
+mod types;

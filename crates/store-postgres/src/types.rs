@@ -111,10 +111,11 @@ struct Entry {
     field_names: Vec<String>,
 }
 
+/// An array with another delimiter than the comma counts as an extension's type.
 /// `rngmultitypid` is read through JSON because servers before version 14 lack it.
 const ENTRIES: &str = "
     SELECT t.oid, t.typname::text,
-           CASE WHEN t.typtype = 'b' AND t.typcategory = 'A' THEN 'a' ELSE t.typtype::text END,
+           CASE WHEN t.typtype = 'b' AND t.typcategory = 'A' AND t.typdelim = ',' THEN 'a' ELSE t.typtype::text END,
            p.ids, p.modifiers, p.names
     FROM pg_type t, LATERAL (
         SELECT coalesce(array_agg(id ORDER BY place), '{}') ids,

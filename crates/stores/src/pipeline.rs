@@ -47,7 +47,9 @@ pub async fn transfer(
         load.columns.iter().map(|(from, to)| (*from, &load.table.columns[*to])).unzip();
     let cast = |(from, to): (&usize, &&Column)| {
         Cast::new(&source.columns()[*from].logical, &to.logical).map_err(|impossible| {
-            ErrorKind::InvalidInput.because(format!("column {}: {impossible}", to.name))
+            ErrorKind::InvalidInput
+                .because(format!("column {}: {impossible}", to.name))
+                .and("Cast it in the query")
         })
     };
     let casts = indexes.iter().zip(&columns).map(cast).collect::<Result<_>>()?;

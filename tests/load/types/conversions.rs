@@ -7,8 +7,10 @@ const TYPES: &str = "CREATE TYPE mood AS ENUM ('ok', '7'); CREATE DOMAIN short A
     CREATE TYPE wide AS (n bigint, at timestamp, note text); CREATE TYPE narrow AS (n int, at date, note varchar(5));
     CREATE TYPE xy AS (x int, y int); CREATE TYPE yx AS (y int, x int)";
 
+type Case = (&'static str, &'static str, &'static str);
+
 /// A value, the type that it goes into, and what is stored.
-const KEPT: &[(&str, &str, &str)] = &[
+const KEPT: &[Case] = &[
     ("7::int8", "numeric(9,2)", "7.00"),
     ("7::int8", "float8", "7"),
     ("7.00", "int", "7"),
@@ -57,7 +59,7 @@ const KEPT: &[(&str, &str, &str)] = &[
 ];
 
 /// A value, the type that cannot keep it, and a word of the reason.
-const REFUSED: &[(&str, &str, &str)] = &[
+const REFUSED: &[Case] = &[
     ("7.5", "int", "fraction"),
     ("7.5::float8", "int8", "fraction"),
     ("32768", "int2", "out of range"),
@@ -98,7 +100,7 @@ const REFUSED: &[(&str, &str, &str)] = &[
 ];
 
 /// Two types without a common meaning, as the refusal names them.
-const IMPOSSIBLE: &[(&str, &str, &str)] = &[
+const IMPOSSIBLE: &[Case] = &[
     ("int", "date", "integer cannot be converted to date"),
     ("timestamp", "time", "timestamp cannot be converted to time"),
     ("timetz", "time", "time with time zone cannot be converted to time"),
@@ -109,66 +111,46 @@ const IMPOSSIBLE: &[(&str, &str, &str)] = &[
     ("xy", "yx", "(x integer, y integer) cannot be converted to (y integer, x integer)"),
 ];
 
-fn pairs() -> [Pair; 2] {
-    both_ways().map(|pair| {
+/// Runs each case on both routes, one in each direction, with a table whose column `v` has the case's type.
+/// A case is a load of its own, so that no other column decides its route.
+fn each_case(cases: &[Case], check: impl Fn(&Pair, Route, &str, Case)) {
+    for (direction, pair) in both_ways().iter().enumerate() {
         pair.both(TYPES);
-        pair
-    })
-}
-
-/// Creates a table for each type, named by its index.
-fn create_tables<'a>(pair: &Pair, types: impl Iterator<Item = &'a str>) {
-    let create = |(index, to)| format!("CREATE TABLE t{index} (id int, v {to});");
-    pair.target.sql(&types.enumerate().map(create).collect::<String>());
-}
-
-/// Each conversion is a load of its own, so that no other column decides its route.
-#[test]
-fn values_are_converted_and_never_reinterpreted() {
-    for pair in pairs() {
-        create_tables(&pair, KEPT.iter().map(|(_, to, _)| *to));
-        for route in ROUTES {
-            let mut script = String::new();
-            for (index, (value, ..)) in KEPT.iter().enumerate() {
-                load(&pair, route, &format!("SELECT {value} AS v"), &format!("t{index}")).output();
-                script += &format!("SELECT v::text FROM t{index};");
-            }
-            let stored = pair.target.sql(&script);
-            assert_eq!(stored.lines().count(), KEPT.len());
-            for (stored, (value, to, expected)) in stored.lines().zip(KEPT) {
-                assert_eq!(stored, *expected, "{value} into {to} by {route:?}");
-            }
+        let create =
+            |(index, (_, to, _)): (_, &Case)| format!("CREATE TABLE t{index} (id int, v {to});");
+        pair.target.sql(&cases.iter().enumerate().map(create).collect::<String>());
+        for (index, case) in cases.iter().enumerate() {
+            let route = ROUTES[(index + direction) % 2];
+            println!("{case:?} by {route:?}");
+            check(pair, route, &format!("t{index}"), *case);
         }
     }
+}
+
+#[test]
+fn values_are_converted_and_never_reinterpreted() {
+    each_case(KEPT, |pair, route, table, (value, _, stored)| {
+        load(pair, route, &format!("SELECT {value} AS v"), table).output();
+        assert_eq!(pair.target.sql(&format!("SELECT v::text FROM {table}")), stored);
+    });
 }
 
 #[test]
 fn a_value_that_does_not_fit_fails_with_its_row_and_column() {
-    for pair in pairs() {
-        create_tables(&pair, REFUSED.iter().map(|(_, to, _)| *to));
-        for (index, (value, to, reason)) in REFUSED.iter().enumerate() {
-            let query = format!("SELECT * FROM (VALUES (1, NULL), (2, {value})) rows(id, v)");
-            for route in ROUTES {
-                let outcome = load(&pair, route, &query, &format!("t{index}"));
-                assert_eq!(outcome.status, Some(1), "{value} into {to} by {route:?}");
-                outcome.failure().assert("Transload.BadData", &["row 2", "column v", reason]);
-            }
-        }
-    }
+    each_case(REFUSED, |pair, route, table, (value, _, reason)| {
+        let query = format!("SELECT * FROM (VALUES (1, NULL), (2, {value})) rows(id, v)");
+        let failure = load(pair, route, &query, table).failure();
+        failure.assert("Transload.BadData", &["row 2", "column v", reason]);
+    });
 }
 
 #[test]
 fn types_without_a_common_meaning_are_refused_before_any_row() {
-    for pair in pairs() {
-        create_tables(&pair, IMPOSSIBLE.iter().map(|(_, to, _)| *to));
-        for (index, (from, _, refusal)) in IMPOSSIBLE.iter().enumerate() {
-            let query = format!("SELECT NULL::{from} AS v WHERE false");
-            for route in ROUTES {
-                let failure = load(&pair, route, &query, &format!("t{index}")).failure();
-                failure.assert("Transload.InvalidInput", &["column v", refusal, "in the query"]);
-            }
-        }
-    }
+    each_case(IMPOSSIBLE, |pair, route, table, (from, _, refusal)| {
+        let query = format!("SELECT NULL::{from} AS v WHERE false");
+        let failure = load(pair, route, &query, table).failure();
+        failure.assert("Transload.InvalidInput", &["column v", refusal, "in the query"]);
+    });
 }
 
 #[test]

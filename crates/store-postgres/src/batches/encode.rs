@@ -1,7 +1,6 @@
 //! Batches into COPY.
 
-use rows::{Batch, Digits, LogicalType, Value};
-use stores::{ErrorKind, Result};
+use rows::{BadValue, Batch, Digits, LogicalType, Value};
 use tokio_postgres::types::Type;
 
 use super::{EPOCH_DAYS, EPOCH_MICROS, HEADER, TRAILER, counts_bytes, logical, numeric};
@@ -78,8 +77,8 @@ impl Encoder {
         if self.binary { TRAILER } else { b"" }
     }
 
-    /// Appends the rows. After an error the data is as it was.
-    pub(crate) fn encode(&self, batch: &Batch, data: &mut Vec<u8>) -> Result<()> {
+    /// Appends the rows, or none of them if PostgreSQL cannot hold one of their values.
+    pub(crate) fn encode(&self, batch: &Batch, data: &mut Vec<u8>) -> Result<(), BadValue> {
         let (start, mut scratch) = (data.len(), String::new());
         for row in 0..batch.len() {
             if self.binary {
@@ -98,7 +97,7 @@ impl Encoder {
                 };
                 if let Err(refusal) = written {
                     data.truncate(start);
-                    return Err(ErrorKind::BadData.because(refusal));
+                    return Err(BadValue { row, column: index, reason: refusal.to_owned() });
                 }
             }
             if !self.binary {

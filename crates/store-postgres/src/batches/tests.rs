@@ -101,12 +101,12 @@ proptest! {
 }
 
 #[test]
-fn nul_in_text_is_bad_data_in_both_formats() {
+fn nul_in_text_is_refused_in_both_formats() {
     for builtin in [Type::TEXT, Type::XML] {
         let types = [&data_type(builtin, -1)];
         let batch = batch_of(&types, &[vec![Some("ok".into())], vec![Some("left\0right".into())]]);
         let mut data = Vec::new();
-        let error = Encoder::with(&types, false).encode(&batch, &mut data).unwrap_err();
-        assert_eq!((error.kind(), data.len()), (ErrorKind::BadData, 0));
+        let bad = Encoder::with(&types, false).encode(&batch, &mut data).unwrap_err();
+        assert_eq!((bad.row, bad.reason.contains("NUL"), data.len()), (1, true, 0));
     }
 }

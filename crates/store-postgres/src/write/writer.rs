@@ -38,6 +38,7 @@ pub(super) struct Writer<'a> {
     reader: Option<i32>,
     encoder: Option<Arc<Encoder>>,
     binary: bool,
+    rows_written: usize,
     block: Block,
     copying: bool,
     opened: Option<Opened<'a>>,
@@ -68,6 +69,7 @@ impl<'a> Writer<'a> {
             reader,
             encoder: None,
             binary: false,
+            rows_written: 0,
             block: Block::new(),
             copying: false,
             opened: None,
@@ -157,7 +159,8 @@ impl<'a> Writer<'a> {
     }
 
     /// Appends a batch to the block, after the format's header if it is the first of a COPY.
-    async fn encode(&mut self, batch: Batch) -> Result<Arc<Encoder>> {
+    /// An error names its row if `rows_before` is given.
+    async fn encode(&mut self, batch: Batch, rows_before: Option<usize>) -> Result<Arc<Encoder>> {
         let encoder = match self.encoder.clone() {
             Some(encoder) => encoder,
             None => {
@@ -172,13 +175,19 @@ impl<'a> Writer<'a> {
             block.tail().extend(encoder.header());
         }
         let shared = encoder.clone();
-        self.block =
-            off_thread(move || shared.encode(&batch, block.tail()).map(|()| block)).await?;
+        let encoded = off_thread(move || Ok(shared.encode(&batch, block.tail()).map(|()| block)));
+        self.block = encoded.await?.map_err(|bad| {
+            let row = rows_before.map(|rows| format!("row {}, ", rows + bad.row + 1));
+            let column = &self.columns()[bad.column].name;
+            ErrorKind::BadData
+                .because(bad.reason)
+                .at(format!("{}column {column}", row.unwrap_or_default()))
+        })?;
         Ok(encoder)
     }
 
     async fn write_part(&mut self, batch: Batch, opened: &Opened<'_>) -> Result<Loaded> {
-        let trailer = self.encode(batch).await?.trailer();
+        let trailer = self.encode(batch, None).await?.trailer();
         self.block.tail().extend(trailer);
         let mut block = mem::replace(&mut self.block, Block::new());
         self.start_copy(opened).await?;
@@ -263,7 +272,9 @@ impl TableWriter for Writer<'_> {
     }
 
     async fn write(&mut self, batch: Batch) -> Result<()> {
-        self.encode(batch).await?;
+        let rows_before = self.rows_written;
+        self.rows_written += batch.len();
+        self.encode(batch, Some(rows_before)).await?;
         self.send_if_full().await
     }
 

@@ -19,7 +19,7 @@ pub use connection_string::ConnectionString;
 pub use error::Error;
 pub use key_pair::KeyPair;
 pub use sources::Sources;
-pub use states::StatesSettings;
+pub use states::{StatesDatabase, StatesSettings};
 pub use store::{StoreConfig, StoreSettings};
 pub use value::Value;
 pub use workers::{StepFunctionsSettings, WorkersSettings};

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use crate::layer::Layer;
-use crate::{Error, KeyPair, Sources, Value, json};
+use crate::{Error, KeyPair, Sources, StoreSettings, Value, json};
 
 const PREFIX: &str = "DFAKTO_STATES_";
 const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 5500);
@@ -23,12 +23,21 @@ pub struct StatesSettings {
     pub listen: SocketAddr,
     /// The given pair. Without one the orchestrator uses [`KeyPair::read_or_create`].
     pub keys: Option<KeyPair>,
-    /// The SQLite file. Its folder may not exist yet.
-    pub database: PathBuf,
+    /// Where everything is kept.
+    pub database: StatesDatabase,
     /// The largest input or output of a state.
     pub max_payload_bytes: usize,
     /// Holds the generated keys and, by default, the database. It may not exist yet.
     pub data_folder: PathBuf,
+}
+
+/// The orchestrator's database.
+#[derive(Clone, Debug)]
+pub enum StatesDatabase {
+    /// A file. Its folder may not exist yet.
+    Sqlite(PathBuf),
+    /// A connection string, in the form of a `postgresql` store.
+    Postgres(StoreSettings),
 }
 
 impl StatesSettings {
@@ -49,9 +58,11 @@ impl StatesSettings {
         Ok(Self {
             listen: settings.parse_or(LISTEN, DEFAULT_LISTEN.into(), Value::socket_address)?,
             keys: KeyPair::given(&settings, ACCESS_KEY, SECRET_KEY)?,
-            database: settings.parse_or(DATABASE, data_folder.join("states.db"), |value| {
-                database(value, sources)
-            })?,
+            database: settings.parse_or(
+                DATABASE,
+                StatesDatabase::Sqlite(data_folder.join("states.db")),
+                |value| Ok(database(value, sources)),
+            )?,
             max_payload_bytes: settings.parse_or(MAX_PAYLOAD_BYTES, 8 * MEBIBYTE, |value| {
                 value.number(1..=256 * MEBIBYTE)
             })?,
@@ -60,10 +71,11 @@ impl StatesSettings {
     }
 }
 
-fn database(value: &Value, sources: &Sources) -> Result<PathBuf, Error> {
-    // Taken for a path, a connection string would put its password in a file name and in the log.
-    if value.text().contains('=') || value.text().contains("://") {
-        return Err(value.fault("must be the path of a SQLite file, not a connection string"));
+fn database(value: &Value, sources: &Sources) -> StatesDatabase {
+    if !value.text().contains('=') && !value.text().contains("://") {
+        return StatesDatabase::Sqlite(sources.folder.join(value.text()));
     }
-    Ok(sources.folder.join(value.text()))
+    let mut store = StoreSettings::new("orchestrator", "postgresql", [("", ""); 0]);
+    store.config.push("ConnectionString", value.clone());
+    StatesDatabase::Postgres(store)
 }

@@ -78,7 +78,8 @@ fn defaults_need_no_file() {
         (states.listen.to_string().as_str(), states.max_payload_bytes),
         ("127.0.0.1:5500", 8 << 20)
     );
-    assert_eq!(states.database, setup.folder.path().join("data/states.db"));
+    let file = setup.folder.path().join("data/states.db");
+    assert!(matches!(states.database, settings::StatesDatabase::Sqlite(path) if path == file));
 }
 
 #[test]
@@ -277,8 +278,8 @@ fn states_variables() {
 
     let setup =
         setup.variables("DFAKTO_STATES_", &[("STATECORE__Database", "Host=db;Password=hunter2")]);
-    let fault = StatesSettings::load(&setup.sources).unwrap_err().to_string();
-    assert!(fault.contains("path of a SQLite file") && !fault.contains("hunter2"), "{fault}");
+    let database = format!("{:?}", StatesSettings::load(&setup.sources).unwrap().database);
+    assert!(database.starts_with("Postgres") && !database.contains("hunter2"), "{database}");
 }
 
 #[test]

@@ -12,4 +12,5 @@ mod service;
 mod store;
 mod token;
 
-pub use server::{Error, Options, Server};
+pub use server::{Database, Error, Options, Server};
+pub use store::{Connect, Connection};

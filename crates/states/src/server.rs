@@ -1,6 +1,6 @@
 //! Starting and stopping the orchestrator.
 
-use std::{io, net::SocketAddr, path::PathBuf, time::Duration};
+use std::{fmt, io, net::SocketAddr, path::PathBuf, time::Duration};
 
 use axum::serve::ListenerExt;
 use protocol::KeyPair;
@@ -8,19 +8,55 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::{api::Api, engine::EngineThread, store::Sqlite};
+use crate::{
+    api::Api,
+    engine::EngineThread,
+    store::{
+        self, Connect, Sqlite, Store,
+        postgres::{self, Postgres},
+    },
+};
 
 const MAX_HISTORY_EVENTS: u64 = 2_000_000;
 /// How long calls in progress may take to end after a shutdown.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
+/// Where an orchestrator keeps everything.
+#[derive(Clone)]
+pub enum Database {
+    /// A file for this orchestrator alone. It and its folder are created if they are missing.
+    Sqlite(PathBuf),
+    /// A database that several orchestrators may share.
+    Postgres(Connect),
+}
+
+impl Database {
+    fn open(&self) -> store::Result<Store> {
+        let database = Store::new(match self {
+            Self::Sqlite(path) => Box::new(Sqlite::open(path)?),
+            Self::Postgres(connect) => Box::new(Postgres::open(connect.clone())?),
+        });
+        store::migrate(&database)?;
+        Ok(database)
+    }
+}
+
+impl fmt::Display for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sqlite(path) => path.display().fmt(f),
+            Self::Postgres(_) => f.write_str("on PostgreSQL"),
+        }
+    }
+}
+
 /// What an orchestrator needs.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Options {
     /// Where to serve; port 0 takes any free one.
     pub listen: SocketAddr,
-    /// The SQLite file. It and its folder are created if they are missing.
-    pub database: PathBuf,
+    /// Where to keep everything.
+    pub database: Database,
     /// The public half of the key pair that callers sign with.
     pub access_key: String,
     /// The secret half.
@@ -36,10 +72,10 @@ pub enum Error {
     #[error("the orchestrator needs an access key and a secret key")]
     MissingKey,
     /// The database cannot be opened.
-    #[error("cannot use the database {}: {reason}", path.display())]
+    #[error("cannot use the database {place}: {reason}")]
     Database {
-        /// The file.
-        path: PathBuf,
+        /// Which one.
+        place: String,
         /// What is wrong with it.
         reason: String,
     },
@@ -57,11 +93,11 @@ pub enum Error {
 }
 
 /// An orchestrator that holds its database and its port.
-#[derive(Debug)]
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
-    store: Sqlite,
+    database: Database,
+    store: Store,
     keys: KeyPair,
     limits: asl::Limits,
 }
@@ -73,16 +109,20 @@ impl Server {
         if access_key.is_empty() || secret_key.expose_secret().is_empty() {
             return Err(Error::MissingKey);
         }
-        let path = database.clone();
-        let store = tokio::task::spawn_blocking(move || Sqlite::open(&path))
+        let opening = database.clone();
+        let store = tokio::task::spawn_blocking(move || opening.open())
             .await
             .unwrap_or_else(|panic| Err(panic.into()))
-            .map_err(|error| Error::Database { path: database, reason: error.to_string() })?;
+            .map_err(|error| Error::Database {
+                place: database.to_string(),
+                reason: error.to_string(),
+            })?;
         let unusable = |reason| Error::Listen { address: listen, reason };
         let listener = TcpListener::bind(listen).await.map_err(unusable)?;
         Ok(Self {
             address: listener.local_addr().map_err(unusable)?,
             listener,
+            database,
             store,
             keys: KeyPair { access_key, secret_key },
             limits: asl::Limits { max_payload_bytes, max_history_events: MAX_HISTORY_EVENTS },
@@ -96,7 +136,14 @@ impl Server {
 
     /// Serves until `shutdown`, which ends open long polls at once. The database is free on return.
     pub async fn run(self, shutdown: CancellationToken) -> Result<(), Error> {
-        let (engine, thread) = EngineThread::spawn(Box::new(self.store), self.limits);
+        let (engine, thread) = EngineThread::spawn(self.store, self.limits);
+        let listening = engine.clone();
+        let notifications = async {
+            if let Database::Postgres(connect) = self.database {
+                postgres::listen(connect, |topic| listening.hear(topic)).await;
+            }
+            std::future::pending().await
+        };
         let max_payload_bytes = self.limits.max_payload_bytes;
         let api = Api {
             departures: Default::default(),
@@ -119,6 +166,7 @@ impl Server {
         let result = tokio::select! {
             served = serving => served.map_err(|reason| Error::Listen { address: self.address, reason }),
             () = overdue => Ok(()),
+            () = notifications => Ok(()),
             () = thread.ended() => Err(Error::EngineStopped),
         };
         thread.stop().await;

@@ -224,6 +224,11 @@ impl Connection {
         digits.and_then(|major| major.parse().ok()).unwrap_or(0)
     }
 
+    pub(crate) fn into_login(self) -> crate::Login {
+        let mut driver = self.driver;
+        (self.client, Box::pin(futures_util::stream::poll_fn(move |cx| driver.poll_message(cx))))
+    }
+
     /// Says goodbye, which keeps the server's log free of lost connections.
     pub(crate) async fn close(self) {
         drop(self.client);

@@ -11,6 +11,7 @@ mod copy;
 mod database;
 mod fault;
 mod indexes;
+mod login;
 mod options;
 mod pool;
 mod quote;
@@ -25,6 +26,7 @@ mod write;
 
 use std::sync::Arc;
 
+pub use login::{Login, connector};
 use settings::StoreSettings;
 use stores::Store;
 

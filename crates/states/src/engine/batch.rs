@@ -2,12 +2,12 @@
 
 use std::{
     collections::HashSet,
+    mem,
     sync::mpsc::{Receiver, RecvTimeoutError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use asl::Millis;
-use jiff::Timestamp;
+use tokio::sync::watch;
 
 use super::{
     Message,
@@ -16,43 +16,55 @@ use super::{
 };
 use crate::{
     service::{Caches, Notice, Service},
-    store::{self, Store},
+    store::{self, Store, StoreError, Transaction},
 };
 
 const MAX_MESSAGES_PER_BATCH: usize = 512;
-/// Timers follow the wall clock, which may jump, so no sleep is longer than this.
-const MAX_SLEEP: Millis = 1_000;
-/// How long timers rest after a transaction has failed.
-const PAUSE_AFTER_ERROR: Millis = 1_000;
+/// The wall clock may jump, and another orchestrator may have set a timer and died.
+const MAX_TICK_DELAY: Duration = Duration::from_secs(1);
+/// The topic for `announces_change`. Any other is the name of an activity, and none has a star.
+const CHANGE: &str = "*";
 
 pub(super) struct Batcher {
-    store: Box<dyn Store>,
+    store: Store,
     limits: asl::Limits,
     caches: Caches,
     pollers: Pollers,
+    changes: watch::Sender<()>,
+    /// The activities for which a task and a poller may now meet.
     stirred: HashSet<String>,
-    next_due: Option<Millis>,
+    next_tick: Instant,
+    /// Whether a transaction has failed since every poller was last looked at.
+    failed: bool,
+}
+
+enum Fault {
+    /// Some call could not be stored, and nothing was.
+    Call(StoreError),
+    /// The database is out of reach, or a commit may or may not have happened.
+    Database(StoreError),
 }
 
 impl Batcher {
-    pub(super) fn new(store: Box<dyn Store>, limits: asl::Limits) -> Self {
+    pub(super) fn new(store: Store, limits: asl::Limits, changes: watch::Sender<()>) -> Self {
         Self {
             store,
             limits,
             caches: Caches::default(),
             pollers: Pollers::default(),
+            changes,
             stirred: HashSet::new(),
-            // Timers may have come due while no orchestrator ran.
-            next_due: Some(0),
+            next_tick: Instant::now(),
+            failed: false,
         }
     }
 
     pub(super) fn run(mut self, inbox: &Receiver<Message>) {
         let mut stopping = false;
         while !stopping {
-            let sleep =
-                self.next_due.map_or(MAX_SLEEP, |due| (due + 1 - now()).clamp(0, MAX_SLEEP));
-            let first = match inbox.recv_timeout(Duration::from_millis(sleep.unsigned_abs())) {
+            let first = match inbox
+                .recv_timeout(self.next_tick.saturating_duration_since(Instant::now()))
+            {
                 Ok(message) => Some(message),
                 Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => return,
@@ -65,79 +77,113 @@ impl Batcher {
                         self.stirred.insert(activity.clone());
                         self.pollers.add(activity, poller);
                     }
+                    Message::Heard(topic) => self.hear(topic.as_deref()),
                     Message::Stop => stopping = true,
                 }
             }
-            let timers_are_due = self.next_due.is_some_and(|due| due < now());
-            if timers_are_due || !jobs.is_empty() || !self.stirred.is_empty() {
-                self.run_batch(jobs, timers_are_due);
+            let ticks = Instant::now() >= self.next_tick;
+            if ticks && mem::take(&mut self.failed) {
+                self.hear(None);
+            }
+            if ticks || !jobs.is_empty() || !self.stirred.is_empty() {
+                self.run_batch(jobs, ticks);
             }
         }
     }
 
-    fn run_batch(&mut self, mut jobs: Vec<Box<dyn Job>>, timers_are_due: bool) {
-        if self.attempt(&mut jobs, timers_are_due) {
-            return;
-        }
-        // One by one, so that only what cannot be stored fails.
-        for job in jobs {
-            self.attempt(&mut vec![job], false);
-        }
-        if !self.attempt(&mut Vec::new(), timers_are_due) {
-            self.next_due = Some(now() + PAUSE_AFTER_ERROR);
+    fn hear(&mut self, topic: Option<&str>) {
+        let concerned = |activity: &String| topic.is_none_or(|topic| topic == activity);
+        self.stirred.extend(self.pollers.activities().filter(concerned));
+        if topic.is_none_or(|topic| topic == CHANGE) {
+            self.changes.send_replace(());
         }
     }
 
-    /// Commits the jobs and answers them, or leaves them as they were and says so.
-    fn attempt(&mut self, jobs: &mut Vec<Box<dyn Job>>, timers_are_due: bool) -> bool {
-        match self.transact(jobs, timers_are_due) {
-            Ok(served) => {
-                served.into_iter().for_each(Served::answer);
-                jobs.drain(..).for_each(Job::answer);
-                true
-            }
-            Err(error) => {
-                tracing::error!(%error, "a transaction of the orchestrator failed");
-                self.caches = Caches::default();
-                false
+    /// Jobs that are dropped tell their callers that the store failed.
+    fn run_batch(&mut self, mut jobs: Vec<Box<dyn Job>>, ticks: bool) {
+        if let Err(Fault::Call(_)) = self.attempt(&mut jobs, ticks) {
+            // One by one, so that only what cannot be stored fails.
+            for job in jobs {
+                if let Err(Fault::Database(_)) = self.attempt(&mut vec![job], false) {
+                    break;
+                }
             }
         }
+    }
+
+    /// Commits the jobs and answers them, or leaves them as they were.
+    fn attempt(&mut self, jobs: &mut Vec<Box<dyn Job>>, ticks: bool) -> Result<(), Fault> {
+        let served = self.transact(jobs, ticks).inspect_err(|fault| {
+            let (Fault::Call(error) | Fault::Database(error)) = fault;
+            tracing::error!(%error, "a transaction of the orchestrator failed");
+            (self.caches, self.failed) = (Caches::default(), true);
+            self.stirred.clear();
+            if ticks {
+                self.next_tick = Instant::now() + MAX_TICK_DELAY;
+            }
+        })?;
+        served.into_iter().for_each(Served::answer);
+        jobs.drain(..).for_each(Job::answer);
+        Ok(())
     }
 
     /// Timers come first, so that a report that is too late is refused. Pollers come last, so that
     /// one task's end and the next one's start share a commit.
-    fn transact(
-        &mut self,
-        jobs: &mut [Box<dyn Job>],
-        timers_are_due: bool,
-    ) -> store::Result<Vec<Served>> {
-        let transaction = self.store.begin()?;
+    fn transact(&mut self, jobs: &mut [Box<dyn Job>], ticks: bool) -> Result<Vec<Served>, Fault> {
+        let shared = self.store.borrow().is_shared();
+        let transaction = Transaction::begin(&self.store).map_err(Fault::Database)?;
+        let began = Instant::now();
         let mut service = Service {
-            store: &*transaction,
+            store: &transaction,
             caches: &self.caches,
             limits: self.limits,
-            now: now(),
-            stirred: &mut self.stirred,
+            now: transaction.now,
+            offered: HashSet::new(),
+            announces_change: false,
             notices: Vec::new(),
         };
-        if timers_are_due {
-            service.fire_timers()?;
-        }
-        for job in jobs {
-            job.apply(&mut service)?;
-        }
-        let served = self.pollers.serve(&mut service)?;
-        let notices = service.notices;
-        let next_due = transaction.next_timer()?.map(|timer| timer.due);
-        transaction.commit()?;
+        let mut apply = || -> store::Result<_> {
+            if ticks {
+                service.tick()?;
+            }
+            for job in jobs.iter_mut() {
+                job.apply(&mut service)?;
+            }
+            let mut stirred = mem::take(&mut self.stirred);
+            stirred.extend(service.offered.iter().cloned());
+            let served = self.pollers.serve(&mut service, stirred)?;
+            if shared {
+                notify_others(&service)?;
+            }
+            Ok((served, service.next_due()?))
+        };
+        let (served, due) = apply().map_err(Fault::Call)?;
+        let Service { notices, announces_change, now, .. } = service;
+        transaction.commit().map_err(Fault::Database)?;
+
         notices.into_iter().for_each(Notice::log);
-        self.next_due = next_due;
+        if announces_change {
+            self.changes.send_replace(());
+        }
+        let delay =
+            due.map(|due| Duration::from_millis(due.saturating_sub(now - 1).max(0).unsigned_abs()));
+        let next_tick = began + delay.map_or(MAX_TICK_DELAY, |delay| delay.min(MAX_TICK_DELAY));
+        self.next_tick = if ticks { next_tick } else { next_tick.min(self.next_tick) };
         Ok(served)
     }
 }
 
-fn now() -> Millis {
-    Timestamp::now().as_millisecond()
+/// Tells the other orchestrators of tasks that no poller here has taken.
+fn notify_others(service: &Service<'_>) -> store::Result<()> {
+    for activity in &service.offered {
+        if service.store.has_offer(activity)? {
+            service.store.notify(activity)?;
+        }
+    }
+    if service.announces_change {
+        service.store.notify(CHANGE)?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -151,7 +197,8 @@ mod tests {
     fn a_call_that_cannot_be_stored_fails_alone() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("states.db");
-        let store = Box::new(Sqlite::open(&path).unwrap());
+        let store = Store::new(Box::new(Sqlite::open(&path).unwrap()));
+        store::migrate(&store).unwrap();
         let database = rusqlite::Connection::open(&path).unwrap();
         let refusal = "CREATE TRIGGER refuse BEFORE INSERT ON executions WHEN new.name = 'bad'
                        BEGIN SELECT RAISE(ABORT, 'refused'); END";
@@ -167,7 +214,7 @@ mod tests {
             answers.push(answer);
         }
         let limits = asl::Limits { max_payload_bytes: 1_000, max_history_events: 100 };
-        Batcher::new(store, limits).run_batch(jobs, false);
+        Batcher::new(store, limits, watch::Sender::default()).run_batch(jobs, false);
 
         let started = answers.iter_mut().map(|answer| matches!(answer.try_recv(), Ok(Ok(_))));
         assert_eq!(Vec::from_iter(started), [true, false, true]);

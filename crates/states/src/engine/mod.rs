@@ -12,7 +12,7 @@ use std::sync::mpsc;
 use job::{Call, Job};
 use pollers::{Handout, Poller};
 use protocol::{ApiError, GetActivityTaskOutput, code};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -22,13 +22,21 @@ use crate::{
 
 enum Message {
     Job(Box<dyn Job>),
-    Poll { activity: String, poller: Poller },
+    Poll {
+        activity: String,
+        poller: Poller,
+    },
+    /// An orchestrator has notified this topic. `None` stands for any.
+    Heard(Option<String>),
     Stop,
 }
 
 /// Sends work to the engine's thread.
 #[derive(Clone)]
-pub(crate) struct Engine(mpsc::Sender<Message>);
+pub(crate) struct Engine {
+    inbox: mpsc::Sender<Message>,
+    changes: watch::Sender<()>,
+}
 
 impl Engine {
     /// Runs a call in the next batch, and answers once that is committed.
@@ -68,9 +76,20 @@ impl Engine {
         }
     }
 
+    /// Wakes when a call on any orchestrator has set `announces_change`, and sometimes for no reason.
+    #[allow(dead_code)]
+    pub(crate) fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    /// Takes what the shared database has notified.
+    pub(crate) fn hear(&self, topic: Option<&str>) {
+        self.send(Message::Heard(topic.map(str::to_owned)));
+    }
+
     fn send(&self, message: Message) {
         // A stopped engine drops the message, which its sender sees as a closed reply channel.
-        drop(self.0.send(message));
+        drop(self.inbox.send(message));
     }
 }
 
@@ -88,15 +107,16 @@ pub(crate) struct EngineThread {
 }
 
 impl EngineThread {
-    pub(crate) fn spawn(store: Box<dyn Store>, limits: asl::Limits) -> (Engine, Self) {
+    pub(crate) fn spawn(store: Store, limits: asl::Limits) -> (Engine, Self) {
         let (sender, inbox) = mpsc::channel();
         let ended = CancellationToken::new();
         let on_exit = ended.clone().drop_guard();
+        let engine = Engine { inbox: sender, changes: watch::Sender::default() };
+        let batcher_changes = engine.changes.clone();
         std::thread::spawn(move || {
             let _on_exit = on_exit;
-            batch::Batcher::new(store, limits).run(&inbox);
+            batch::Batcher::new(store, limits, batcher_changes).run(&inbox);
         });
-        let engine = Engine(sender);
         (engine.clone(), Self { engine, ended })
     }
 

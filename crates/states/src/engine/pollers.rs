@@ -1,6 +1,6 @@
 //! Long polls that wait for a task.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use protocol::{ApiError, GetActivityTaskOutput, code};
 use tokio::sync::oneshot;
@@ -70,11 +70,19 @@ impl Pollers {
         }
     }
 
+    pub(super) fn activities(&self) -> impl Iterator<Item = String> {
+        self.0.keys().cloned()
+    }
+
     /// Pairs tasks with pollers for the stirred activities. On an error the pollers that were taken
     /// from their queue are dropped, which tells them to poll again.
-    pub(super) fn serve(&mut self, service: &mut Service<'_>) -> store::Result<Vec<Served>> {
+    pub(super) fn serve(
+        &mut self,
+        service: &mut Service<'_>,
+        stirred: HashSet<String>,
+    ) -> store::Result<Vec<Served>> {
         let mut served = Vec::new();
-        for activity in std::mem::take(service.stirred) {
+        for activity in stirred {
             let Some(mut queue) = self.0.remove(&activity) else { continue };
             match service.require_activity(&activity) {
                 Ok(()) => {}

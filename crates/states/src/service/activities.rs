@@ -3,20 +3,15 @@
 use protocol::{ActivityListItem, CreateActivityOutput, ListActivitiesOutput, code};
 
 use super::{CallResult, Service, epoch_time, refuse};
-use crate::{
-    arn,
-    store::{Activity, Write},
-};
+use crate::{arn, store::Activity};
 
 impl Service<'_> {
     pub(crate) fn create_activity(&self, name: &str) -> CallResult<CreateActivityOutput> {
         let created_at = match self.store.activity(name)? {
             Some(activity) => activity.created_at,
             None => {
-                self.store.write(Write::AddActivity(&Activity {
-                    name: name.to_owned(),
-                    created_at: self.now,
-                }))?;
+                self.store
+                    .add_activity(&Activity { name: name.to_owned(), created_at: self.now })?;
                 self.now
             }
         };

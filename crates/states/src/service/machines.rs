@@ -3,10 +3,7 @@
 use protocol::{CreateStateMachineOutput, UpdateStateMachineOutput, code};
 
 use super::{CallResult, Service, epoch_time, refuse};
-use crate::{
-    arn,
-    store::{Machine, Write},
-};
+use crate::{arn, store::Machine};
 
 impl Service<'_> {
     pub(crate) fn create_machine(
@@ -25,12 +22,12 @@ impl Service<'_> {
                 return Err(refuse(code::STATE_MACHINE_ALREADY_EXISTS, message));
             }
             None => {
-                self.store.write(Write::PutMachine(&Machine {
+                self.store.put_machine(&Machine {
                     name: name.to_owned(),
                     definition: self.store.add_definition(definition)?,
                     role_arn: role_arn.to_owned(),
                     created_at: self.now,
-                }))?;
+                })?;
                 self.now
             }
         };
@@ -52,7 +49,7 @@ impl Service<'_> {
         if let Some(role_arn) = role_arn {
             role_arn.clone_into(&mut machine.role_arn);
         }
-        self.store.write(Write::PutMachine(&machine))?;
+        self.store.put_machine(&machine)?;
         Ok(UpdateStateMachineOutput { update_date: epoch_time(self.now) })
     }
 

@@ -5,6 +5,7 @@
 
 mod activities;
 mod cache;
+mod clock;
 mod executions;
 mod machines;
 mod notice;
@@ -23,12 +24,14 @@ use crate::store::{StoreError, Transaction};
 
 /// The calls of one transaction, which all happen at the same time.
 pub(crate) struct Service<'a> {
-    pub(crate) store: &'a dyn Transaction,
+    pub(crate) store: &'a Transaction<'a>,
     pub(crate) caches: &'a Caches,
     pub(crate) limits: asl::Limits,
     pub(crate) now: Millis,
-    /// The activities for which a task and a poller may now meet.
-    pub(crate) stirred: &'a mut HashSet<String>,
+    /// The activities that have got a task to offer.
+    pub(crate) offered: HashSet<String>,
+    /// Whether to wake the long polls that wait on [`crate::engine::Engine::changes`], on every orchestrator.
+    pub(crate) announces_change: bool,
     /// What to log after the commit.
     pub(crate) notices: Vec<Notice>,
 }

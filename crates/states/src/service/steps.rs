@@ -12,11 +12,9 @@ use super::{
 };
 use crate::{
     arn,
-    store::{Ending, ExecutionId, Result, Write},
+    store::{Ending, ExecutionId, Result},
 };
 
-/// More would delay the calls that share the batch. The rest fire in the next one.
-const MAX_TIMERS_PER_BATCH: usize = 32;
 /// How many registered activities are searched for a near name.
 const MAX_NAMES_COMPARED: u32 = 1_000;
 
@@ -76,40 +74,24 @@ impl Service<'_> {
 
     fn save(&mut self, execution: ExecutionId, step: Step) -> Result<()> {
         for (key, value) in &step.changes {
-            self.store.write(match value {
-                Some(value) => Write::PutFrame { execution, key, value },
-                None => Write::DeleteFrame { execution, key },
-            })?;
+            self.store.set_frame(execution, key, value.as_deref())?;
         }
         for event in &step.history {
-            self.store.write(Write::AddEvent(execution, event))?;
+            self.store.add_event(execution, event)?;
         }
         if let Some(outcome) = step.outcome {
-            return self.store.write(Write::EndExecution(execution, &ending(outcome, self.now)));
+            return self.store.end_execution(execution, &ending(outcome, self.now));
         }
         for effect in &step.effects {
-            self.store.write(match effect {
+            match effect {
                 Effect::OpenTask(task) => {
-                    self.stirred.insert(task.activity.clone());
-                    Write::AddTask(execution, task)
+                    self.offered.insert(task.activity.clone());
+                    self.store.add_task(execution, task)?;
                 }
-                Effect::CloseTask(thread) => Write::DeleteTask(execution, thread),
-                Effect::SetTimer { name, due } => Write::PutTimer { execution, name, due: *due },
-                Effect::ClearTimer(name) => Write::DeleteTimer { execution, name },
-            })?;
-        }
-        Ok(())
-    }
-
-    /// Fires timers, the oldest first. One that is set for this very moment waits for another batch.
-    pub(crate) fn fire_timers(&mut self) -> Result<()> {
-        for _ in 0..MAX_TIMERS_PER_BATCH {
-            let Some(timer) = self.store.next_timer()?.filter(|timer| timer.due < self.now) else {
-                break;
-            };
-            self.store
-                .write(Write::DeleteTimer { execution: timer.execution, name: &timer.name })?;
-            self.advance(timer.execution, Event::Timer(timer.name))?;
+                Effect::CloseTask(thread) => self.store.delete_task(execution, thread)?,
+                Effect::SetTimer { name, due } => self.store.put_timer(execution, name, *due)?,
+                Effect::ClearTimer(name) => self.store.delete_timer(execution, name)?,
+            }
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use protocol::{Empty, GetActivityTaskOutput, TaskExtension, code};
 
 use super::{CallResult, Service, refuse};
 use crate::{
-    store::{HeldTask, Result, Write},
+    store::{HeldTask, Result},
     token::Token,
 };
 
@@ -19,7 +19,7 @@ impl Service<'_> {
         let Some(task) = self.store.next_task(activity)? else { return Ok(None) };
         let token = Token::draw(task.id);
         self.advance(task.execution, Event::Task(task.thread, TaskEvent::Started { worker }))?;
-        self.store.write(Write::SetTaskSecret(task.id, Some(&token.secret)))?;
+        self.store.set_task_secret(task.id, Some(&token.secret))?;
         let extension = TaskExtension {
             task_key: task.key,
             note: task.note,
@@ -39,8 +39,8 @@ impl Service<'_> {
     pub(crate) fn take_back(&mut self, token: &Token) -> CallResult<()> {
         let task = self.require_task(token)?;
         self.advance(task.execution, Event::Task(task.thread, TaskEvent::Undelivered))?;
-        self.store.write(Write::SetTaskSecret(token.task, None))?;
-        self.stirred.insert(task.activity);
+        self.store.set_task_secret(token.task, None)?;
+        self.offered.insert(task.activity);
         Ok(())
     }
 
@@ -48,11 +48,7 @@ impl Service<'_> {
         let task = self.require_task(token)?;
         self.advance(task.execution, Event::Task(task.thread, TaskEvent::Heartbeat))?;
         if let Some(note) = note {
-            self.store.write(Write::PutNote {
-                execution: task.execution,
-                task_key: &task.key,
-                note,
-            })?;
+            self.store.put_note(task.execution, &task.key, note)?;
         }
         Ok(Empty {})
     }

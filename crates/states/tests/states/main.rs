@@ -1,7 +1,6 @@
 //! The orchestrator, through its HTTP API.
 #![expect(clippy::unwrap_used, reason = "helpers of tests may panic")]
+#![expect(clippy::duplicate_mod, reason = "one suite runs on each store")]
 
-mod calls;
-mod durability;
-mod orchestrator;
-mod tasks;
+mod postgres;
+mod sqlite;

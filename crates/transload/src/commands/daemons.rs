@@ -1,7 +1,9 @@
 //! `transload workers` and `transload states`.
 
-use settings::{KeyPair, Sources, StatesSettings};
-use states::Server;
+use std::sync::Arc;
+
+use settings::{KeyPair, Sources, StatesDatabase, StatesSettings};
+use states::{Database, Server};
 use workers::Shutdown;
 
 use super::open_stores;
@@ -32,7 +34,12 @@ pub(super) async fn bind(settings: StatesSettings) -> Result<Server, Failed> {
     };
     let options = states::Options {
         listen: settings.listen,
-        database: settings.database,
+        database: match settings.database {
+            StatesDatabase::Sqlite(path) => Database::Sqlite(path),
+            StatesDatabase::Postgres(store) => {
+                Database::Postgres(Arc::new(store_postgres::connector(&store)?))
+            }
+        },
         access_key,
         secret_key,
         max_payload_bytes: settings.max_payload_bytes,

@@ -9,7 +9,7 @@ use protocol::{
     DescribeExecutionOutput, ExecutionStatus, StartExecution,
 };
 use serde_json::Value;
-use settings::{KeyPair, Sources, StatesSettings};
+use settings::{KeyPair, Sources, StatesDatabase, StatesSettings};
 use stores::ErrorKind;
 use tokio_util::sync::CancellationToken;
 use workers::{Queue, Shutdown, Worker};
@@ -37,7 +37,7 @@ pub(super) async fn run(machine: &Path, input: String, stores: StoresFile) -> Re
     let server = daemons::bind(StatesSettings {
         listen: (Ipv4Addr::LOCALHOST, 0).into(),
         keys: Some(keys.clone()),
-        database: folder.path().join("states.db"),
+        database: StatesDatabase::Sqlite(folder.path().join("states.db")),
         ..StatesSettings::load(&Sources::of_process(None))?
     })
     .await?;

@@ -4,7 +4,7 @@ use protocol::*;
 use serde_json::{Value, json};
 use tokio::{task::JoinSet, time::timeout};
 
-use crate::orchestrator::{Orchestrator, one_task, poll, success};
+use super::orchestrator::{Orchestrator, one_task, poll, success};
 
 #[tokio::test]
 async fn waiting_workers_share_a_map_and_get_each_item_once() {

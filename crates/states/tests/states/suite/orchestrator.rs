@@ -1,28 +1,29 @@
 //! A real orchestrator on a loopback port, and shorthands for calling it.
 
-use std::{fs, path::Path, time::Duration};
+use std::time::Duration;
 
 use protocol::*;
 use serde_json::{Value, json};
 use states::{Options, Server};
-use tempfile::TempDir;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
+
+use super::super::Storage;
 
 pub(crate) const WORK: &str = "arn:aws:states:local:000000000000:activity:Work";
 
 pub(crate) struct Orchestrator {
     pub(crate) client: Client,
     pub(crate) access: ClientOptions,
-    pub(crate) folder: TempDir,
+    pub(crate) storage: Storage,
     pub(crate) shutdown: CancellationToken,
     pub(crate) running: JoinHandle<Result<(), states::Error>>,
 }
 
-pub(crate) fn options(folder: &Path) -> Options {
+pub(crate) fn options(storage: &Storage) -> Options {
     Options {
         listen: ([127, 0, 0, 1], 0).into(),
-        database: folder.join("states.db"),
+        database: storage.database(),
         access_key: "key".into(),
         secret_key: "secret".into(),
         max_payload_bytes: 10_000,
@@ -51,11 +52,11 @@ pub(crate) fn poll() -> GetActivityTask {
 
 impl Orchestrator {
     pub(crate) async fn new() -> Self {
-        Self::open(TempDir::new().unwrap()).await
+        Self::open(Storage::new().await).await
     }
 
-    async fn open(folder: TempDir) -> Self {
-        let server = Server::bind(options(folder.path())).await.unwrap();
+    pub(crate) async fn open(storage: Storage) -> Self {
+        let server = Server::bind(options(&storage)).await.unwrap();
         let access = ClientOptions {
             endpoint: format!("http://{}", server.address()),
             region: "any-region".into(),
@@ -65,18 +66,21 @@ impl Orchestrator {
         };
         let shutdown = CancellationToken::new();
         let running = tokio::spawn(server.run(shutdown.clone()));
-        Self { client: Client::new(access.clone()).unwrap(), access, folder, shutdown, running }
+        Self { client: Client::new(access.clone()).unwrap(), access, storage, shutdown, running }
     }
 
-    /// Starts again from the files as they are while this one runs, which is what a kill leaves.
+    /// Starts again from what a kill would leave.
     pub(crate) async fn crash(self) -> Self {
-        let folder = TempDir::new().unwrap();
-        for file in ["states.db", "states.db-wal"] {
-            fs::copy(self.folder.path().join(file), folder.path().join(file)).unwrap();
-        }
+        let storage = self.storage.after_crash().await;
         self.shutdown.cancel();
         self.running.await.unwrap().unwrap();
-        Self::open(folder).await
+        Self::open(storage).await
+    }
+
+    pub(crate) async fn stop(self) -> Storage {
+        self.shutdown.cancel();
+        self.running.await.unwrap().unwrap();
+        self.storage
     }
 
     pub(crate) async fn call<O: Operation>(&self, request: O) -> O::Output {

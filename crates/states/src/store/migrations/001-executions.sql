@@ -1,4 +1,5 @@
 -- Times are milliseconds since 1970. Large columns come last, so that reading the others skips them.
+-- This is SQLite's spelling, with types in capitals. `database/postgres.rs` respells those.
 
 CREATE TABLE activities (
     name TEXT PRIMARY KEY,
@@ -57,7 +58,7 @@ CREATE TABLE history (
 ) STRICT;
 
 CREATE TABLE tasks (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     execution INTEGER NOT NULL,
     thread TEXT NOT NULL,
     activity TEXT NOT NULL,

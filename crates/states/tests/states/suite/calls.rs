@@ -1,7 +1,7 @@
 use protocol::*;
 use serde_json::json;
 
-use crate::orchestrator::{Orchestrator, one_task, poll, success};
+use super::orchestrator::{Orchestrator, one_task, poll, success};
 
 #[tokio::test]
 async fn a_call_with_the_wrong_secret_changes_nothing() {

@@ -2,7 +2,7 @@ use protocol::*;
 use serde_json::json;
 use states::Server;
 
-use crate::orchestrator::{Orchestrator, one_task, options, success};
+use super::orchestrator::{Orchestrator, one_task, options, success};
 
 #[tokio::test]
 async fn held_and_waiting_tasks_survive_a_crash() {
@@ -46,16 +46,9 @@ async fn timers_and_notes_survive_a_crash() {
 }
 
 #[tokio::test]
-async fn a_database_in_use_or_from_a_newer_version_is_refused() {
-    let states = Orchestrator::new().await;
-    let options = options(states.folder.path());
-    let refusal = async || Server::bind(options.clone()).await.unwrap_err().to_string();
-    assert!(refusal().await.contains("another orchestrator is using it"));
-    states.shutdown.cancel();
-    states.running.await.unwrap().unwrap();
-    rusqlite::Connection::open(&options.database)
-        .unwrap()
-        .pragma_update(None, "user_version", 999)
-        .unwrap();
-    assert!(refusal().await.contains("version 999"));
+async fn a_database_from_a_newer_version_is_refused() {
+    let storage = Orchestrator::new().await.stop().await;
+    storage.execute("INSERT INTO migrations VALUES (999)").await;
+    let refusal = Server::bind(options(&storage)).await.err().unwrap().to_string();
+    assert!(refusal.contains("version 999"), "{refusal}");
 }

@@ -1,0 +1,32 @@
+//! Everything that happens because time passes.
+
+use asl::{Event, Millis};
+
+use super::Service;
+use crate::store::Result;
+
+/// More would delay the calls that share the batch. The rest fire in the next one.
+const MAX_TIMERS_PER_BATCH: usize = 32;
+
+impl Service<'_> {
+    /// Does what is due. What is due at this very moment waits for another batch.
+    pub(crate) fn tick(&mut self) -> Result<()> {
+        self.fire_timers()
+    }
+
+    /// When `tick` has something to do. It is asked at the end of every batch.
+    pub(crate) fn next_due(&self) -> Result<Option<Millis>> {
+        Ok(self.store.next_timer()?.map(|timer| timer.due))
+    }
+
+    fn fire_timers(&mut self) -> Result<()> {
+        for _ in 0..MAX_TIMERS_PER_BATCH {
+            let Some(timer) = self.store.next_timer()?.filter(|timer| timer.due < self.now) else {
+                break;
+            };
+            self.store.delete_timer(timer.execution, &timer.name)?;
+            self.advance(timer.execution, Event::Timer(timer.name))?;
+        }
+        Ok(())
+    }
+}

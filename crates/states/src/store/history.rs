@@ -1,0 +1,57 @@
+//! The events of executions.
+
+use asl::HistoryEvent;
+
+use super::{ExecutionId, Result, Transaction};
+
+#[derive(Clone, Copy)]
+pub(crate) struct HistoryPage {
+    /// The id of the first event to give.
+    pub(crate) from: u32,
+    pub(crate) backwards: bool,
+    pub(crate) max_events: u32,
+    /// The page ends with the event that takes it past this size.
+    pub(crate) max_bytes: usize,
+}
+
+impl Transaction<'_> {
+    pub(crate) fn add_event(&self, execution: ExecutionId, event: &HistoryEvent) -> Result<()> {
+        let details = serde_json::to_string(&event.details)?;
+        self.execute(
+            "INSERT INTO history (execution, id, previous_id, time, kind, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+            &[&execution, &event.id, &event.previous_id, &event.time, &event.kind, &details],
+        )
+    }
+
+    pub(crate) fn history(
+        &self,
+        execution: ExecutionId,
+        page: HistoryPage,
+    ) -> Result<Vec<HistoryEvent>> {
+        let range =
+            if page.backwards { "id <= ?2 ORDER BY id DESC" } else { "id >= ?2 ORDER BY id" };
+        let select = |columns| {
+            format!("SELECT {columns} FROM history WHERE execution = ?1 AND {range} LIMIT ?3")
+        };
+        let params = [&execution as _, &page.from as _, &page.max_events as _];
+        let (mut count, mut bytes) = (0u32, 0);
+        for size in self.all(&select("octet_length(details)"), &params, |row| row.take::<u32>())? {
+            if bytes <= page.max_bytes {
+                (count, bytes) = (count + 1, bytes + size as usize);
+            }
+        }
+        self.all(
+            &select("id, previous_id, time, kind, details"),
+            &[&execution, &page.from, &count],
+            |row| {
+                Ok(HistoryEvent {
+                    id: row.take()?,
+                    previous_id: row.take()?,
+                    time: row.take()?,
+                    kind: row.take()?,
+                    details: serde_json::from_str(&row.take::<String>()?)?,
+                })
+            },
+        )
+    }
+}

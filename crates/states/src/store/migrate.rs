@@ -1,0 +1,55 @@
+//! Bringing a database to the schema that this program knows.
+
+use super::{Result, Store, Transaction};
+
+/// The schema's version is the number of these that have run. Released ones never change.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001-executions.sql")];
+
+/// Runs the missing migrations, all or none.
+pub(crate) fn migrate(database: &Store) -> Result<()> {
+    run(database, MIGRATIONS)
+}
+
+fn run(database: &Store, migrations: &[&str]) -> Result<()> {
+    let transaction = Transaction::begin(database)?;
+    transaction
+        .define("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY) STRICT")?;
+    let version: u32 =
+        transaction.value("SELECT coalesce(max(version), 0) FROM migrations", &[])?;
+    let pending = migrations.get(version as usize..).ok_or_else(|| {
+        format!(
+            "its schema has version {version} and this program knows {}: upgrade Transload",
+            migrations.len()
+        )
+    })?;
+    for (version, migration) in (version + 1..).zip(pending) {
+        transaction.define(migration)?;
+        transaction.execute("INSERT INTO migrations (version) VALUES (?1)", &[&version])?;
+    }
+    transaction.commit()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Sqlite;
+
+    #[test]
+    fn migrations_run_once_and_a_failed_one_leaves_no_trace() {
+        let folder = tempfile::tempdir().unwrap();
+        let database =
+            Store::new(Box::new(Sqlite::open(&folder.path().join("states.db")).unwrap()));
+        let (first, second) =
+            ("CREATE TABLE t (v INTEGER); INSERT INTO t VALUES (1)", "UPDATE t SET v = v + 1");
+        run(&database, &[first]).unwrap();
+        run(&database, &[first, second, "nonsense"]).unwrap_err();
+        run(&database, &[first, second]).unwrap();
+        run(&database, &[first, second]).unwrap();
+        let refusal = run(&database, &[first]).unwrap_err().to_string();
+        assert!(refusal.contains("version 2"), "{refusal}");
+        assert_eq!(
+            Transaction::begin(&database).unwrap().value::<i64>("SELECT v FROM t", &[]).unwrap(),
+            2
+        );
+    }
+}

@@ -1,0 +1,32 @@
+//! The timers of executions.
+
+use asl::Millis;
+
+use super::{ExecutionId, Result, Transaction};
+
+pub(crate) struct Timer {
+    pub(crate) execution: ExecutionId,
+    pub(crate) name: String,
+    pub(crate) due: Millis,
+}
+
+impl Transaction<'_> {
+    pub(crate) fn put_timer(&self, execution: ExecutionId, name: &str, due: Millis) -> Result<()> {
+        self.execute(
+            "INSERT INTO timers (execution, name, due) VALUES (?1, ?2, ?3)
+             ON CONFLICT (execution, name) DO UPDATE SET due = excluded.due",
+            &[&execution, &name, &due],
+        )
+    }
+
+    pub(crate) fn delete_timer(&self, execution: ExecutionId, name: &str) -> Result<()> {
+        self.execute("DELETE FROM timers WHERE execution = ?1 AND name = ?2", &[&execution, &name])
+    }
+
+    /// The timer that is due first.
+    pub(crate) fn next_timer(&self) -> Result<Option<Timer>> {
+        self.optional("SELECT execution, name, due FROM timers ORDER BY due LIMIT 1", &[], |row| {
+            Ok(Timer { execution: row.take()?, name: row.take()?, due: row.take()? })
+        })
+    }
+}

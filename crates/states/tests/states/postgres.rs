@@ -1,0 +1,149 @@
+//! The suite on PostgreSQL, and several orchestrators on one database.
+
+#[path = "suite/mod.rs"]
+mod suite;
+
+use std::sync::Arc;
+
+use futures_util::{FutureExt, StreamExt, stream};
+use protocol::*;
+use serde_json::json;
+use states::Database;
+use suite::orchestrator::{Orchestrator, one_task, poll, success};
+use tokio_postgres::{Config, NoTls};
+
+/// A database of its own, dropped with the last clone.
+#[derive(Clone)]
+pub(crate) struct Storage(Arc<Scratch>);
+
+struct Scratch {
+    admin: Config,
+    own: Config,
+}
+
+async fn execute(config: &Config, sql: &str) {
+    let (client, connection) = config.connect(NoTls).await.unwrap();
+    tokio::spawn(connection);
+    client.batch_execute(sql).await.unwrap();
+}
+
+impl Storage {
+    pub(crate) async fn new() -> Self {
+        let url = std::env::var("TRANSLOAD_TEST_POSTGRES_OLD");
+        let admin: Config =
+            url.expect("run `cargo xtask test`, which starts PostgreSQL").parse().unwrap();
+        let name = format!("states_{:016x}", rand::random::<u64>());
+        execute(&admin, &format!("CREATE DATABASE {name}")).await;
+        Self(Arc::new(Scratch { own: admin.clone().dbname(name).clone(), admin }))
+    }
+
+    pub(crate) fn database(&self) -> Database {
+        let config = self.0.own.clone();
+        Database::Postgres(Arc::new(move || {
+            let config = config.clone();
+            async move {
+                let (client, mut connection) =
+                    config.connect(NoTls).await.map_err(|error| error.to_string())?;
+                Ok((
+                    client,
+                    stream::poll_fn(move |context| connection.poll_message(context)).boxed(),
+                ))
+            }
+            .boxed()
+        }))
+    }
+
+    /// Cuts every connection, as a kill does.
+    pub(crate) async fn after_crash(self) -> Self {
+        self.execute(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+             WHERE datname = current_database() AND pid <> pg_backend_pid()",
+        )
+        .await;
+        self
+    }
+
+    pub(crate) async fn execute(&self, sql: &str) {
+        execute(&self.0.own, &format!("SET search_path = transload_states; {sql}")).await;
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let sql = format!("DROP DATABASE {} WITH (FORCE)", self.own.get_dbname().unwrap());
+        let runtime =
+            || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        std::thread::scope(|scope| {
+            drop(scope.spawn(|| runtime().block_on(execute(&self.admin, &sql))))
+        });
+    }
+}
+
+async fn two() -> (Orchestrator, Orchestrator) {
+    let storage = Storage::new().await;
+    tokio::join!(Orchestrator::open(storage.clone()), Orchestrator::open(storage))
+}
+
+/// Starts an execution on one orchestrator while a poll waits on the other, and reports to the first.
+async fn hand_over(starting: &Orchestrator, polled: &Orchestrator) {
+    polled.register().await;
+    let start = async {
+        // The poll should be waiting by then, so that only a notification can wake it.
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        starting.start(&one_task(json!({})), "1").await
+    };
+    let (task, execution) = tokio::join!(polled.call(poll()), start);
+    starting.call(success(&task, "2")).await;
+    assert_eq!(polled.ended(&execution).await.output.unwrap(), "2");
+}
+
+#[tokio::test]
+async fn a_poll_on_one_orchestrator_gets_a_task_from_another() {
+    let (first, second) = two().await;
+    hand_over(&first, &second).await;
+    hand_over(&second, &first).await;
+}
+
+#[tokio::test]
+async fn orchestrators_carry_on_when_their_connections_are_cut() {
+    let (first, second) = two().await;
+    first.storage.clone().after_crash().await;
+    hand_over(&first, &second).await;
+}
+
+#[tokio::test]
+async fn a_timer_outlives_the_orchestrator_that_set_it() {
+    let (first, second) = two().await;
+    let execution = first.start(&one_task(json!({ "TimeoutSeconds": 1 })), "{}").await;
+    first.take().await;
+    first.stop().await;
+    assert_eq!(second.ended(&execution).await.error.unwrap(), "States.Timeout");
+}
+
+#[tokio::test]
+async fn of_two_reports_to_two_orchestrators_one_counts() {
+    let (first, second) = two().await;
+    for _ in 0..20 {
+        let execution = first.start(&one_task(json!({})), "{}").await;
+        let task = second.take().await;
+        let reports = [success(&task, "1"), success(&task, "2")];
+        let accepted =
+            match tokio::join!(first.client.call(&reports[0]), second.client.call(&reports[1])) {
+                (Ok(_), Err(ClientError::TaskGone(_))) => "1",
+                (Err(ClientError::TaskGone(_)), Ok(_)) => "2",
+                other => panic!("{other:?}"),
+            };
+        assert_eq!(first.ended(&execution).await.output.unwrap(), accepted);
+    }
+}
+
+#[tokio::test]
+async fn a_cause_with_a_nul_character_is_stored() {
+    let states = Orchestrator::new().await;
+    let execution = states.start(&one_task(json!({})), "{}").await;
+    let task_token = states.take().await.task_token.unwrap();
+    states
+        .call(SendTaskFailure { task_token, error: Some("E".into()), cause: Some("a\0b".into()) })
+        .await;
+    assert_eq!(states.ended(&execution).await.cause.unwrap(), "a\u{fffd}b");
+}

@@ -1,0 +1,6 @@
+//! What must hold on every store. It is compiled once for each.
+
+mod calls;
+mod durability;
+pub(crate) mod orchestrator;
+mod tasks;

@@ -8,4 +8,5 @@ mod daemon;
 mod extract;
 mod load;
 mod pagila;
+mod query;
 pub mod support;

@@ -72,7 +72,8 @@ pub fn sample_data(name: &str) -> Option<PathBuf> {
     folder.map(|folder| PathBuf::from(folder).join(name))
 }
 
-fn variable(name: &str) -> String {
+/// One of the variables that `cargo xtask` sets.
+pub fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| {
         panic!(
             "{name} is unset: run `cargo xtask test`, or export what `cargo xtask servers` prints"

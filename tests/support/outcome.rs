@@ -49,7 +49,10 @@ impl Failure {
     /// Asserts that the cause starts with the specific error name and has each of the words.
     #[track_caller]
     pub fn assert(&self, specific_name: &str, words: &[&str]) {
-        assert!(self.cause.starts_with(specific_name), "expected {specific_name}: {self:?}");
+        // The command line shows a name only once when it is the specific one too.
+        let named = self.cause.starts_with("dFakto.") || self.cause.starts_with("Transload.");
+        let specific = if named { &self.cause } else { &self.name };
+        assert!(specific.starts_with(specific_name), "expected {specific_name}: {self:?}");
         for word in words {
             assert!(self.cause.contains(word), "expected {word:?} in the cause: {self:?}");
         }

@@ -4,6 +4,7 @@ mod activity;
 mod bulk_insert;
 mod input;
 mod query;
+mod sql_query;
 mod task;
 
 pub use activity::{Activity, Failure};
@@ -11,5 +12,5 @@ pub use task::{Supervisor, Task};
 
 /// Every activity, in the order of the listing.
 pub fn all() -> Vec<Activity> {
-    vec![bulk_insert::activity()]
+    vec![bulk_insert::activity(), sql_query::activity()]
 }

@@ -10,19 +10,21 @@ const MAX_QUERY_FILE_BYTES: usize = 16 * 1024 * 1024;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
+// beVault has these two here as well, where they do nothing.
+#[schemars(extend("x-ignored" = ["Type", "MaxResults"]))]
 pub(crate) struct QueryInput {
     /// The SQL text.
-    query: Option<String>,
+    pub(crate) query: Option<String>,
     /// A file that holds the SQL, such as `file://source-code/extracts/orders.sql`. It wins over `Query`.
-    query_file_token: Option<String>,
+    pub(crate) query_file_token: Option<String>,
     /// Values for the `@name` parameters.
     #[serde(default)]
-    params: Vec<ParamInput>,
+    pub(crate) params: Vec<ParamInput>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
-struct ParamInput {
+pub(crate) struct ParamInput {
     /// The name: `p1` fills `@p1`.
     name: String,
     /// A string, a number, a boolean or null.

@@ -159,6 +159,30 @@ impl Connection {
         self.learn_facts(&format!("{sql}; {SPELLING}; {LIVENESS}")).await
     }
 
+    /// Applies all settings for a user's script: to the open transaction, or else to the session.
+    pub(crate) async fn configure(&mut self, lock_timeout: Duration) -> Result<()> {
+        self.lock_timeout = lock_timeout;
+        let mut sql = self.scoped(&format!("{SPELLING}; {LIVENESS}"));
+        for (name, value) in self.store_settings() {
+            sql += &format!("; SELECT set_config('{name}', {value}, {})", self.wire.in_transaction);
+        }
+        self.learn_facts(&sql).await
+    }
+
+    /// Undoes what a user's `SET` may have done to how values print.
+    pub(crate) async fn respell(&mut self) -> Result<(), Fault> {
+        let sql = self.scoped(SPELLING);
+        self.wire.execute(&sql).await.map(drop)
+    }
+
+    /// Makes our local settings the session's when there is no transaction to hold them.
+    fn scoped(&self, settings: &str) -> String {
+        match self.wire.in_transaction {
+            true => settings.to_owned(),
+            false => settings.replace("SET LOCAL", "SET").replace(", true)", ", false)"),
+        }
+    }
+
     /// Names with their values as literals.
     fn store_settings(&self) -> impl Iterator<Item = (&'static str, String)> {
         let options = &self.server.options;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use stores::{Database, Result, Selection, Session, Source, Transaction};
+use stores::{Answer, Database, Query, Result, Selection, Session, Source, Transaction};
 
 use crate::connection::Connection;
 use crate::pool::{Lease, Pool};
@@ -48,6 +48,15 @@ impl Session for Lease {
         lock_timeout: Duration,
     ) -> Result<Box<dyn Source>> {
         Ok(Box::new(PostgresSource::open(*self, selection, lock_timeout).await?))
+    }
+
+    async fn run(
+        self: Box<Self>,
+        script: &Query,
+        lock_timeout: Duration,
+        answer: &mut dyn Answer,
+    ) -> Result<()> {
+        crate::run::run(*self, script, lock_timeout, answer).await
     }
 
     async fn begin(self: Box<Self>, lock_timeout: Duration) -> Result<Box<dyn Transaction>> {

@@ -1,4 +1,4 @@
-//! Users' SQL: where its statements end, and its parameters.
+//! Users' SQL: where its statements end, its parameters, and what its statements mean for a transaction.
 //!
 //! COPY takes no bound parameters, so values go into the text as literals. That needs to know what is code and what
 //! is a string, a name or a comment, and nothing else of the grammar.
@@ -13,6 +13,78 @@ pub(crate) struct Statement {
     pub(crate) sql: String,
     /// The lines of the script above its first word.
     pub(crate) lines_before: usize,
+}
+
+/// What a statement has to do with transactions, going by its words.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    Begin,
+    /// Commits, rolls back or prepares a transaction.
+    End,
+    /// `SET TRANSACTION`.
+    TransactionMode,
+    Setting,
+    /// Cannot run in a transaction.
+    Alone,
+    /// May commit from inside.
+    Procedure,
+    /// Has forms that cannot run in a transaction, which only the server can tell.
+    Definition,
+    CopyWithClient,
+    Other,
+}
+
+impl Statement {
+    pub(crate) fn place(&self) -> String {
+        format!("line {}", self.lines_before + 1)
+    }
+
+    pub(crate) fn role(&self, backslash_escapes: bool) -> Role {
+        let words = outer_words(&self.sql, backslash_escapes);
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        let with_client = |pair: &[&str]| matches!(pair, ["from" | "to", "stdin" | "stdout"]);
+        match words[..] {
+            ["begin" | "start", ..] => Role::Begin,
+            ["rollback", "to", ..] | ["rollback", _, "to", ..] => Role::Other,
+            ["commit" | "end" | "rollback" | "abort", ..] | ["prepare", "transaction", _] => {
+                Role::End
+            }
+            ["set", "transaction", ..] => Role::TransactionMode,
+            ["set" | "reset", ..] => Role::Setting,
+            ["vacuum", ..]
+            | ["create" | "drop", "database" | "tablespace", ..]
+            | ["create" | "drop" | "reindex", _, "concurrently", ..]
+            | ["create", "unique", "index", "concurrently", ..] => Role::Alone,
+            ["call" | "do", ..] => Role::Procedure,
+            ["alter" | "create" | "drop" | "reindex" | "cluster" | "discard", ..] => {
+                Role::Definition
+            }
+            ["copy", ..] if words.windows(2).any(with_client) => Role::CopyWithClient,
+            _ => Role::Other,
+        }
+    }
+}
+
+/// The first tokens outside parentheses, in lower case.
+fn outer_words(mut sql: &str, backslash_escapes: bool) -> Vec<String> {
+    // Enough for `COPY BINARY database.schema.table FROM STDIN`.
+    const ENOUGH: usize = 16;
+    let (mut words, mut depth) = (Vec::new(), 0);
+    while !sql.is_empty()
+        && words.len() < ENOUGH
+        && let Ok((kind, length)) = token(sql, backslash_escapes)
+    {
+        let text;
+        (text, sql) = sql.split_at(length);
+        match (kind, text) {
+            (Token::Blank, _) => {}
+            (_, "(") => depth += 1,
+            (_, ")") => depth -= 1,
+            _ if depth == 0 => words.push(text.to_ascii_lowercase()),
+            _ => {}
+        }
+    }
+    words
 }
 
 /// Splits a script into statements. With `backslash_escapes`, plain strings are read as a server with
@@ -215,6 +287,26 @@ mod tests {
             split("SELECT 1-@P, :p", number).unwrap(),
             ["SELECT 1-('-5'::numeric), ('-5'::numeric)"]
         );
+    }
+
+    #[test]
+    fn roles_go_by_words_alone() {
+        for (sql, role) in [
+            ("Start /* now */ Transaction", Role::Begin),
+            ("ROLLBACK WORK TO SAVEPOINT s", Role::Other),
+            ("PREPARE TRANSACTION 'x'", Role::End),
+            ("PREPARE transaction AS SELECT 1", Role::Other),
+            ("REINDEX (VERBOSE) TABLE CONCURRENTLY t", Role::Alone),
+            ("REFRESH MATERIALIZED VIEW CONCURRENTLY v", Role::Other),
+            ("COPY (SELECT * FROM stdin) TO '/tmp/stdout'", Role::Other),
+            ("COPY s.t (a, b) FROM STDIN", Role::CopyWithClient),
+        ] {
+            assert_eq!(
+                Statement { sql: sql.to_owned(), lines_before: 0 }.role(false),
+                role,
+                "{sql}"
+            );
+        }
     }
 
     #[test]

@@ -24,6 +24,7 @@ pub(crate) mod tag {
     pub(crate) const COPY_OUT: u8 = b'H';
     pub(crate) const DATA_ROW: u8 = b'D';
     pub(crate) const ERROR: u8 = b'E';
+    pub(crate) const NOTICE: u8 = b'N';
     pub(crate) const READY: u8 = b'Z';
     pub(crate) const ROW_DESCRIPTION: u8 = b'T';
 }
@@ -33,6 +34,8 @@ pub(crate) struct Wire {
     pub(crate) received: BytesMut,
     /// Whether the server may still be working on a request.
     pub(crate) busy: bool,
+    /// Whether a transaction was open, or had failed, at the end of the last request.
+    pub(crate) in_transaction: bool,
     pub(crate) lock_watch: Option<LockWatch>,
 }
 
@@ -59,7 +62,13 @@ pub(crate) struct Reply {
 
 impl Wire {
     pub(crate) fn new(socket: Socket) -> Self {
-        Self { socket, received: BytesMut::new(), busy: false, lock_watch: None }
+        Self {
+            socket,
+            received: BytesMut::new(),
+            busy: false,
+            in_transaction: false,
+            lock_watch: None,
+        }
     }
 
     /// Runs statements in one round trip.
@@ -145,11 +154,36 @@ impl Wire {
                 && self.received.len() >= HEADER_BYTES + length
             {
                 self.received.advance(HEADER_BYTES);
-                self.busy &= tag != tag::READY;
+                if tag == tag::READY {
+                    self.busy = false;
+                    self.in_transaction = self.received.first() != Some(&b'I');
+                }
                 return Ok(Message { tag, body: self.received.split_to(length).freeze() });
             }
             self.read_more(READ_BYTES).await?;
         }
+    }
+
+    /// The tag and size of the next message, whose body may not have arrived.
+    pub(crate) async fn peek(&mut self) -> Result<(u8, usize), Fault> {
+        loop {
+            match header(&self.received)? {
+                Some(header) => return Ok(header),
+                None => self.read_more(READ_BYTES).await?,
+            }
+        }
+    }
+
+    /// Passes over the next message without holding it in memory.
+    pub(crate) async fn skip(&mut self) -> Result<(), Fault> {
+        let mut left = HEADER_BYTES + self.peek().await?.1;
+        while left > self.received.len() {
+            left -= self.received.len();
+            self.received.clear();
+            self.read_more(READ_BYTES).await?;
+        }
+        self.received.advance(left);
+        Ok(())
     }
 
     pub(crate) async fn read_more(&mut self, room: usize) -> Result<(), Fault> {

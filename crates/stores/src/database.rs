@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::{Error, ErrorKind, Result, Selection, Source, Transaction};
+use crate::{Answer, Error, ErrorKind, Result, Selection, Source, Transaction};
 
 /// A database, behind a pool of connections.
 #[async_trait]
@@ -42,6 +42,16 @@ pub trait Session: Send {
         selection: &Selection,
         lock_timeout: Duration,
     ) -> Result<Box<dyn Source>>;
+
+    /// Runs a user's script, all or nothing. One that has transactions of its own, or a statement that cannot run
+    /// in a transaction, runs statement by statement up to its first error, and must leave no transaction open.
+    /// Errors say their line. Those of statements are `QueryFailed`, even when the connection was lost.
+    async fn run(
+        self: Box<Self>,
+        script: &Query,
+        lock_timeout: Duration,
+        answer: &mut dyn Answer,
+    ) -> Result<()>;
 
     /// Starts a transaction to write in.
     async fn begin(self: Box<Self>, lock_timeout: Duration) -> Result<Box<dyn Transaction>>;

@@ -1,5 +1,6 @@
 //! The store traits, the pipeline between them, and the local folder store.
 
+mod answer;
 mod database;
 mod error;
 mod file;
@@ -13,6 +14,7 @@ mod threads;
 mod token;
 mod transaction;
 
+pub use answer::Answer;
 pub use database::{Database, Param, Query, Session, TableName};
 pub use error::{Error, ErrorKind, Result};
 pub use file::{ByteStream, FileStore, FileWriter};

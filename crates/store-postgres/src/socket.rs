@@ -59,7 +59,8 @@ impl Server {
             let mut tls = MakeRustlsConnect::new(tls::client_config(&self.options)?);
             let connector = MakeTlsConnect::<TcpStream>::make_tls_connect(&mut tls, host)
                 .map_err(io::Error::other)?;
-            return Ok(Socket::new(Stream::Tls(Box::new(connector.connect(tcp).await?))));
+            let stream = connector.connect(tcp).await.map_err(tls::advise)?;
+            return Ok(Socket::new(Stream::Tls(Box::new(stream))));
         }
         match self.options.ssl_mode {
             SslMode::Disable | SslMode::Allow | SslMode::Prefer => {

@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -11,25 +11,32 @@ use anyhow::{Context, Result, bail};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, Uid, User};
 use tempfile::TempDir;
-use xtask::psql::Database;
-use xtask::{loopback, process};
 
-const START_TIMEOUT: Duration = Duration::from_secs(60);
+use crate::psql::Database;
+use crate::{loopback, process};
+
+pub(crate) const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// For data that nobody will miss.
-pub(crate) const NOT_DURABLE: &[&str] = &["fsync=off", "full_page_writes=off"];
+pub const NOT_DURABLE: &[&str] = &["fsync=off", "full_page_writes=off"];
 
 /// A running server on a free loopback port. Dropping it stops the server and deletes its data.
-pub(crate) struct Cluster {
+pub struct Cluster {
     /// The `postgres` database, as the superuser.
-    pub(crate) admin: Database,
+    pub admin: Database,
     server: Child,
+    command: Command,
     folder: TempDir,
 }
 
 impl Cluster {
     /// Creates and starts a cluster with the programs in `bin` and settings of the form `name=value`.
-    pub(crate) fn start(bin: &Path, settings: &[&str]) -> Result<Self> {
+    pub fn start(bin: &Path, settings: &[&str]) -> Result<Self> {
+        Self::start_with_files(bin, settings, &[])
+    }
+
+    /// Like [`Cluster::start`], with files such as `pg_hba.conf` or `server.key` copied into the data folder.
+    pub fn start_with_files(bin: &Path, settings: &[&str], files: &[PathBuf]) -> Result<Self> {
         let admin = Database {
             psql: bin.join("psql"),
             port: loopback::free_port()?,
@@ -55,25 +62,52 @@ impl Cluster {
                 .args(["--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]),
         )?;
 
+        for file in files {
+            let copy = folder.path().join("data").join(file.file_name().context("not a file")?);
+            fs::copy(file, &copy)?;
+            fs::set_permissions(&copy, Permissions::from_mode(0o600))?;
+            chown(&copy, owner.as_ref().map(|owner| owner.uid.as_raw()), None)?;
+        }
+
         let log = File::create(folder.path().join("log"))?;
-        let server = program("postgres")
+        let mut command = program("postgres");
+        command
             .args(["-h", "127.0.0.1", "-p", &admin.port.to_string(), "-k", ""])
             .args(settings.iter().flat_map(|setting| ["-c", setting]))
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log)
             // Out of reach of Ctrl-C, so that the server outlives its clients.
-            .process_group(0)
-            .spawn()
-            .context("cannot start postgres")?;
-        let mut cluster = Self { admin, server, folder };
+            .process_group(0);
+        let server = command.spawn().context("cannot start postgres")?;
+        let mut cluster = Self { admin, server, command, folder };
         cluster.wait_until_ready()?;
         Ok(cluster)
     }
 
     /// The server's version, such as `15.8`.
-    pub(crate) fn version(&self) -> Result<String> {
+    pub fn version(&self) -> Result<String> {
         self.admin.sql("SELECT split_part(current_setting('server_version'), ' ', 1)")
+    }
+
+    /// All that the server has logged.
+    pub fn log(&self) -> Result<String> {
+        Ok(fs::read_to_string(self.folder.path().join("log"))?)
+    }
+
+    /// Stops the server as a crash would, and starts it again on the same port.
+    pub fn restart(&mut self) -> Result<()> {
+        self.stop();
+        self.server = self.command.spawn()?;
+        self.wait_until_ready()
+    }
+
+    fn stop(&mut self) {
+        if let Ok(None) = self.server.try_wait() {
+            // An immediate shutdown, without a checkpoint.
+            let _ = kill(Pid::from_raw(self.server.id().cast_signed()), Signal::SIGQUIT);
+            let _ = self.server.wait();
+        }
     }
 
     fn wait_until_ready(&mut self) -> Result<()> {
@@ -81,8 +115,7 @@ impl Cluster {
         while let Err(error) = self.admin.sql("SELECT") {
             process::check_interruption()?;
             if self.server.try_wait()?.is_some() || Instant::now() > deadline {
-                let log = fs::read_to_string(self.folder.path().join("log"))?;
-                bail!("PostgreSQL did not start: {error}\n{log}");
+                bail!("PostgreSQL did not start: {error}\n{}", self.log()?);
             }
             std::thread::sleep(Duration::from_millis(50));
         }
@@ -92,16 +125,12 @@ impl Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        if let Ok(None) = self.server.try_wait() {
-            // An immediate shutdown: the data is about to be deleted.
-            let _ = kill(Pid::from_raw(self.server.id().cast_signed()), Signal::SIGQUIT);
-            let _ = self.server.wait();
-        }
+        self.stop();
     }
 }
 
 /// Who runs the server in place of root, whom PostgreSQL refuses.
-fn owner() -> Result<Option<User>> {
+pub(crate) fn owner() -> Result<Option<User>> {
     if !Uid::effective().is_root() {
         return Ok(None);
     }
@@ -110,7 +139,7 @@ fn owner() -> Result<Option<User>> {
         .map(Some)
 }
 
-fn private_folder(owner: Option<&User>) -> Result<TempDir> {
+pub(crate) fn private_folder(owner: Option<&User>) -> Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     builder.prefix("transload-postgres-").permissions(Permissions::from_mode(0o700));
     let Some(owner) = owner else { return Ok(builder.tempdir()?) };

@@ -1,10 +1,10 @@
 //! Runs the sample machine of `config/` on a scratch cluster.
 
 use anyhow::Result;
+use xtask::cluster::{Cluster, NOT_DURABLE};
 use xtask::process;
 use xtask::psql::Database;
 
-use crate::cluster::{Cluster, NOT_DURABLE};
 use crate::install::Programs;
 use crate::workspace;
 

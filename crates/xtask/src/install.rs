@@ -97,6 +97,21 @@ impl Programs {
         Ok(prefix.join("bin"))
     }
 
+    /// Debian's PgBouncer. It is only unpacked, because installing it would start a service.
+    pub(crate) fn pgbouncer(&self) -> Result<PathBuf> {
+        let find = || self.debian_entries("usr/sbin").find(|path| path.ends_with("pgbouncer"));
+        if find().is_none() {
+            eprintln!("Unpacking PgBouncer into {}", self.cache.display());
+            capture(Command::new("sh").current_dir(&self.cache).args([
+                "-c",
+                APT_UNPACK,
+                "sh",
+                "pgbouncer",
+            ]))?;
+        }
+        find().context("PgBouncer was unpacked, but its program is missing")
+    }
+
     /// The interpreter of a virtual environment with boto3 and the Python linters.
     pub(crate) fn python(&self) -> Result<PathBuf> {
         let environment = self.cache.join(format!("python-{}", PYTHON_PACKAGES.join("-")));

@@ -1,7 +1,6 @@
 //! Project tasks, run as `cargo xtask`. Each does its own set-up and cleans up after itself.
 
 mod bench;
-mod cluster;
 mod demo;
 mod install;
 mod servers;

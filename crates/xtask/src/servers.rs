@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use xtask::cluster::{Cluster, NOT_DURABLE};
 use xtask::process;
 
-use crate::cluster::{Cluster, NOT_DURABLE};
 use crate::install::{self, Programs};
 use crate::workspace;
 
@@ -17,6 +17,7 @@ struct Servers {
     old: Cluster,
     new: Cluster,
     python: PathBuf,
+    pgbouncer: PathBuf,
 }
 
 impl Servers {
@@ -27,16 +28,17 @@ impl Servers {
         let old = Cluster::start(&programs.postgres()?, &[&shared, OLD_SETTINGS].concat())?;
         let new = Cluster::start(&programs.newer_postgres()?, &[&shared, NEW_SETTINGS].concat())?;
         eprintln!("Started PostgreSQL {} and {}", old.version()?, new.version()?);
-        Ok(Self { old, new, python })
+        Ok(Self { old, new, python, pgbouncer: programs.pgbouncer()? })
     }
 
     /// How the tests find everything.
-    fn variables(&self) -> Result<[(&str, String); 5]> {
+    fn variables(&self) -> Result<[(&str, String); 6]> {
         Ok([
             ("TRANSLOAD_TEST_POSTGRES_OLD", self.old.admin.url()),
             ("TRANSLOAD_TEST_POSTGRES_NEW", self.new.admin.url()),
             ("TRANSLOAD_TEST_PSQL", self.old.admin.psql.display().to_string()),
             ("TRANSLOAD_TEST_PYTHON", self.python.display().to_string()),
+            ("TRANSLOAD_TEST_PGBOUNCER", self.pgbouncer.display().to_string()),
             ("LD_LIBRARY_PATH", install::library_path()?.display().to_string()),
         ])
     }

@@ -9,12 +9,12 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, value_parser};
 use tempfile::TempDir;
+use xtask::cluster::Cluster;
 use xtask::process;
 
 use self::routes::{Contender, ROUTES, Route};
 use self::usage::Usage;
 pub(crate) use self::usage::measure;
-use crate::cluster::Cluster;
 use crate::install::Programs;
 use crate::workspace;
 

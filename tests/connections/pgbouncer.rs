@@ -1,0 +1,100 @@
+//! Through PgBouncer in transaction mode, where each transaction may get another server connection.
+
+use xtask::pgbouncer::PgBouncer;
+use xtask::psql::Database;
+
+use super::{add_store, append, assert_cancels, load_all, own_server, sandbox_with, scalar};
+use crate::support::*;
+
+fn in_front_of(server: &Database, pool_size: usize) -> PgBouncer {
+    let program = std::env::var_os("TRANSLOAD_TEST_PGBOUNCER").unwrap_or("pgbouncer".into());
+    PgBouncer::start(program.as_ref(), server, pool_size).unwrap()
+}
+
+/// A pair that also has its target as the store `db`, through a single server connection.
+fn with_one_connection() -> (Pair, PgBouncer) {
+    let mut pair = Pair::create();
+    let bouncer = in_front_of(&pair.target.address, 1);
+    add_store(&mut pair.sandbox, "db", &bouncer.address, "");
+    (pair, bouncer)
+}
+
+#[test]
+fn a_load_that_fails_in_mid_stream_does_not_pin_the_connection() {
+    let (pair, _bouncer) = with_one_connection();
+    pair.target.sql("CREATE TABLE t (k int PRIMARY KEY)");
+    pair.source.sql(
+        "CREATE VIEW doubled AS SELECT 1 k UNION ALL SELECT generate_series(1, 1000000);
+         CREATE VIEW other AS SELECT -1 k; CREATE VIEW third AS SELECT -2 k",
+    );
+    let start =
+        |view| pair.sandbox.start_call("SQLBulkInsert", &append(["source", view], ["db", "t"]));
+    let [mut doubled, mut other] = ["doubled", "other"].map(start);
+    doubled.wait().failure().assert("Transload.BadData", &["duplicate key"]);
+    other.wait().output();
+    start("third").wait().output();
+    assert_eq!(pair.target.sql("SELECT k FROM t ORDER BY k"), "-2\n-1");
+}
+
+#[test]
+fn a_copy_that_is_refused_before_it_starts_gives_its_own_error() {
+    let (pair, _bouncer) = with_one_connection();
+    pair.both("CREATE TABLE t AS SELECT 1 k");
+    let mut dropping = pair.target.session();
+    dropping.sql("BEGIN; DROP TABLE t");
+    let mut call = pair.sandbox.start_call("SQLBulkInsert", &append(["source", "t"], ["db", "t"]));
+    pair.target.wait_for_backend("wait_event_type = 'Lock'");
+    dropping.sql("COMMIT");
+    let cause = call.wait().failure().cause;
+    assert!(cause.contains("loading t") && cause.contains("does not exist"), "{cause}");
+    pair.source.wait_for_no_backend("true");
+    assert_eq!(pair.sandbox.call("SQLQuery", &scalar("SELECT 1")).output()["scalar"], 1);
+}
+
+#[test]
+fn many_loads_with_enums_share_few_connections_and_leave_nothing_on_them() {
+    let (mut sandbox, dbs) = (Sandbox::create(), [Cluster::Old, Cluster::New].map(Db::create));
+    let bouncers = dbs.each_ref().map(|db| {
+        db.sql(
+            "CREATE SCHEMA s; CREATE TYPE s.mood AS ENUM ('low', 'high');
+             CREATE TABLE s.t (k int, mood s.mood, moods s.mood[], at timestamptz)",
+        );
+        in_front_of(&db.address, 2)
+    });
+    dbs[0].sql(
+        "INSERT INTO s.t SELECT k, 'high', '{low,high}', now() FROM generate_series(1, 500) k",
+    );
+    add_store(&mut sandbox, "from", &bouncers[0].address, "Search Path=s");
+    add_store(&mut sandbox, "db", &bouncers[1].address, "Search Path=s");
+    load_all(&sandbox, (0..30).map(|_| append(["from", "t"], ["db", "t"]))).output();
+    let thirty_times = dbs[0].checksum("(SELECT t.* FROM s.t, generate_series(1, 30))");
+    assert_eq!(dbs[1].checksum("s.t"), thirty_times);
+
+    assert_eq!(
+        sandbox.call("SQLQuery", &scalar("SELECT count(*) FROM t")).output()["scalar"],
+        15_000
+    );
+    let mut look = bouncers[1].address.bare_command();
+    look.env_remove("PGOPTIONS")
+        .args(["-c", "SELECT count(*), current_schema FROM pg_prepared_statements"]);
+    assert_eq!(xtask::process::capture(&mut look).unwrap(), "0|public");
+}
+
+#[test]
+fn a_lock_holder_is_named() {
+    let db = Db::create(Cluster::Old);
+    let bouncer = in_front_of(&db.address, 2);
+    let mut session = db.session();
+    let pid = session.sql("SELECT pg_backend_pid() FROM pg_advisory_lock(1)");
+    let mut input = scalar("SELECT pg_advisory_xact_lock(1)");
+    input["Timeout"] = 4.into();
+    let failure = sandbox_with(&bouncer.address, "").call("SQLQuery", &input).failure();
+    failure.assert("dFakto.SQL.QueryFailed", &[&format!("Blocked by process {pid} ")]);
+}
+
+#[test]
+fn cancellation_reaches_the_server() {
+    let server = own_server(&[], &[]);
+    let bouncer = in_front_of(&server.admin, 2);
+    assert_cancels(&sandbox_with(&bouncer.address, ""), &server);
+}

@@ -6,19 +6,10 @@ mod pgbouncer;
 mod pools;
 mod tls;
 
-use std::path::{Path, PathBuf};
-
-use xtask::cluster::{self, NOT_DURABLE};
+use xtask::cluster;
 use xtask::psql::Database;
 
 use crate::support::*;
-
-/// A server for one test alone, with files in its data folder.
-fn own_server(settings: &[&str], files: &[PathBuf]) -> cluster::Cluster {
-    let psql = variable("TRANSLOAD_TEST_PSQL");
-    let bin = Path::new(&psql).parent().unwrap();
-    cluster::Cluster::start_with_files(bin, &[NOT_DURABLE, settings].concat(), files).unwrap()
-}
 
 /// Adds a store. Its keywords win over those of the address.
 fn add_store(sandbox: &mut Sandbox, name: &str, address: &Database, keywords: &str) {

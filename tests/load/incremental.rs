@@ -162,3 +162,47 @@ fn a_failed_run_or_a_rejected_row_leaves_the_watermark() {
     assert_eq!(sync(&pair, "at")["rows"], 3);
     pair.assert_copied("t");
 }
+
+#[test]
+fn a_changed_view_or_a_partition_made_anew_is_read_again() {
+    let pair = Pair::create();
+    let view = |last| {
+        format!(
+            "CREATE OR REPLACE VIEW t AS SELECT g id FROM generate_series(1, 9) g WHERE g > {last}"
+        )
+    };
+    let low = "CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (5)";
+    pair.source.sql(&view(2));
+    pair.target.sql(&format!(
+        "CREATE TABLE t (id int) PARTITION BY RANGE (id); {low}; CREATE TABLE high PARTITION OF t FOR VALUES FROM (5) TO (10)"
+    ));
+    assert_eq!(sync(&pair, "id")["rows"], 7);
+    pair.source.sql(&view(0));
+    assert_eq!(sync(&pair, "id")["rows"], 9);
+    pair.target.sql(&format!("DROP TABLE low; {low}"));
+    assert_eq!(sync(&pair, "id")["rows"], 9);
+    pair.target
+        .sql("DROP TABLE low; CREATE TABLE next PARTITION OF t FOR VALUES FROM (10) TO (20)");
+    assert_eq!(sync(&pair, "id")["rows"], 1);
+}
+
+#[test]
+fn a_role_that_cannot_void_a_watermark_cannot_replace_its_rows() {
+    let mut pair = Pair::create();
+    ten_days(&pair);
+    sync(&pair, "at");
+    let role = pair.target.create_role();
+    pair.target.sql(&format!(
+        "CREATE TABLE other AS TABLE t; GRANT SELECT, INSERT, DELETE ON t, other TO {}",
+        role.address.user
+    ));
+    pair.sandbox.database("limited", &role);
+    let replace = |table| {
+        let destination =
+            json!({"ConnectionName": "limited", "TableName": table, "TruncateFirst": true});
+        pair.load(json!({"Query": {"Query": "SELECT 1 id"}}), destination)
+    };
+    replace("other").output();
+    replace("t").failure().assert("dFakto.SQL.QueryFailed", &["watermark", "GRANT"]);
+    pair.assert_copied("t");
+}

@@ -69,7 +69,9 @@ fn what_would_lose_rows_is_refused() {
         };
         refused("SELECT 1 id, generate_series(1, 2) v", "duplicate merge key: (\"id\")=(1)");
         refused("SELECT NULL::int id", "merge key is NULL");
-        refused("SELECT 1 id WHERE false", "no rows");
+        merge(&pair, "SELECT 1 id WHERE false", true)
+            .failure()
+            .assert("Transload.InvalidInput", &["no rows"]);
         refused("SELECT 9 id, 2 v", "cannot be updated");
         merge(&pair, "SELECT 1 v", false)
             .failure()
@@ -136,4 +138,36 @@ fn merges_into_a_table_without_a_unique_key_take_turns() {
         load.wait().output();
     }
     assert_eq!(pair.target.sql("SELECT id FROM t"), "1");
+}
+
+#[test]
+fn a_changed_row_may_refer_to_a_new_one_and_free_a_unique_value_for_it() {
+    Pair::each_way(|pair| {
+        pair.target.sql("CREATE TABLE t (id int PRIMARY KEY, code text UNIQUE, up int REFERENCES t); INSERT INTO t VALUES (1, 'a')");
+        let rows = "SELECT * FROM (VALUES (2, 'a', NULL), (1, 'b', 2)) r(id, code, up)";
+        assert_eq!(counts(&merge(&pair, rows, false).output()), [1, 1, 0]);
+    });
+}
+
+#[test]
+fn what_triggers_do_to_a_merge_is_not_hidden() {
+    Pair::each_way(|pair| {
+        pair.target.sql(
+            "CREATE TABLE t (id text, v int); INSERT INTO t VALUES ('a', 1), ('z', 1);
+             CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                 IF TG_OP = 'DELETE' OR NEW.v < 0 THEN RETURN NULL; END IF; NEW.id = lower(NEW.id); RETURN NEW; END $$;
+             CREATE TRIGGER meddle BEFORE INSERT OR UPDATE OR DELETE ON t FOR EACH ROW EXECUTE FUNCTION meddle()",
+        );
+        let output =
+            merge(&pair, "SELECT unnest('{a,b}'::text[]) id, -1 v UNION ALL SELECT 'c', 1", false)
+                .output();
+        assert!(output["notes"][0].as_str().unwrap().contains("2 rows"), "{output}");
+        merge(&pair, "SELECT 'A' id, 1 v", false)
+            .failure()
+            .assert("Transload.BadData", &["add it again"]);
+        merge(&pair, "SELECT 'a' id, 1 v", true)
+            .failure()
+            .assert("dFakto.SQL.QueryFailed", &["kept old rows"]);
+        assert_eq!(pair.target.sql("SELECT string_agg(id, '') FROM t"), "azc");
+    });
 }

@@ -58,7 +58,7 @@ fn strike(cluster: Cluster, stage: Stage, signal: Signal, replace: bool) {
         "GRANT {rights} ON t TO {}; REVOKE TEMP ON DATABASE {} FROM public",
         role.address.user, role.address.name
     ));
-    let proxy = Proxy::start(&role, AtCommit::Hold);
+    let proxy = Proxy::start(&role.address, AtCommit::Hold);
     let route = if stage == Stage::BeforeCommit {
         proxy.connection_string.clone()
     } else {
@@ -142,46 +142,52 @@ fn a_worker_that_thaws_past_its_timeout_does_not_commit() {
     assert_eq!(pair.target.sql(COPIES), "0|0");
 }
 
+/// The server crashes with the worker, and then gives the lost transaction's id to others, who commit.
 #[test]
-fn an_append_whose_outcome_cannot_be_known_fails() {
-    let pair = pair(Cluster::New);
-    let lock = trap(&pair.target, true);
+fn after_a_crash_a_transaction_id_is_not_trusted() {
+    let mut pair = pair(Cluster::New);
+    let mut server = own_server(&["wal_writer_delay=10s"], &[]);
+    server.admin.sql("CREATE TABLE t (id int); CHECKPOINT").unwrap();
+    let proxy = Proxy::start(&server.admin, AtCommit::Hold);
+    pair.sandbox.store(
+        "fragile",
+        "postgresql",
+        &[("Config__ConnectionString", &proxy.connection_string)],
+    );
     let (_states, mut first) = (pair.sandbox.states(), pair.sandbox.workers());
     let mut sdk = pair.sandbox.sdk();
-    let execution = sdk.start(
-        &machine(pair.input(json!({"TableName": "t"}), json!({"TableName": "t"}))),
-        &json!({}),
+    let input = pair.input(
+        json!({"Query": {"Query": "SELECT 1 id"}}),
+        json!({"ConnectionName": "fragile", "TableName": "t"}),
     );
-    pair.target.wait_for_backend("wait_event = 'advisory'");
-    first.signal(Signal::SIGSTOP);
-    drop(lock);
-    pair.target.wait_until("SELECT count(*) > 0 FROM t");
+    let execution = sdk.start(&machine(input), &json!({}));
+    proxy.wait_for_commit();
+    let id = server
+        .admin
+        .sql("SELECT backend_xid FROM pg_stat_activity WHERE application_name = 'transload'")
+        .unwrap();
     first.signal(Signal::SIGKILL);
+    server.restart().unwrap();
+    server
+        .admin
+        .sql(&format!("DO $$ BEGIN WHILE txid_current() <= {id} LOOP COMMIT; END LOOP; END $$"))
+        .unwrap();
+    let status = server.admin.sql(&format!("SELECT txid_status({id})")).unwrap();
 
-    // The store now leads to a server that has used the same transaction id for something else.
-    let other = Db::create(Cluster::Old);
-    let id = pair.target.sql("SELECT xmin FROM t LIMIT 1");
-    other.sql(&format!(
-        "CREATE TABLE t (id int); SET synchronous_commit = off;
-         DO $$ BEGIN WHILE txid_current() <= {id} LOOP COMMIT; END LOOP; END $$"
-    ));
-    let mut elsewhere = pair.sandbox;
-    elsewhere.set(
-        "DFAKTO_WORKERS_STORES__STORES__2__Config__ConnectionString",
-        &other.address.connection_string(),
-    );
-    let _second = elsewhere.workers();
-    match other.sql(&format!("SELECT txid_status({id})")).as_str() {
-        "aborted" => assert_eq!(sdk.finish(&execution).unwrap()["skipped"], false),
-        _ => sdk
-            .finish(&execution)
-            .unwrap_err()
-            .assert("dFakto.SQL.ConnectionFailed", &["cannot be known"]),
+    let _second = pair.sandbox.workers();
+    let ending = sdk.finish(&execution);
+    let rows = server.admin.sql("SELECT count(*) FROM t").unwrap();
+    if status == "committed" {
+        ending.unwrap_err().assert("dFakto.SQL.ConnectionFailed", &["cannot be known"]);
+        assert_eq!(rows, "0");
+    } else {
+        // A background flush saved the id just before the crash, so the server knows.
+        assert_eq!((&ending.unwrap()["skipped"], rows.as_str()), (&json!(false), "1"));
     }
 }
 
 fn load_through(pair: &mut Pair, action: AtCommit) -> Outcome {
-    let proxy = Proxy::start(&pair.target, action);
+    let proxy = Proxy::start(&pair.target.address, action);
     pair.sandbox.store(
         "flaky",
         "postgresql",

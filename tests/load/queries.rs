@@ -104,3 +104,19 @@ fn a_misspelt_key_is_refused_before_anything_is_loaded() {
         .assert("Transload.InvalidInput", &["Destination", "did you mean TruncateFirst?"]);
     assert_eq!(pair.target.sql("TABLE t"), "old");
 }
+
+#[test]
+fn a_parameter_without_a_value_is_refused() {
+    let pair = with_target();
+    let sql = "SELECT batch_id FROM generate_series(1, 5) batch_id\nWHERE batch_id = @batch_id";
+    let outcome =
+        replace_from(&pair, json!({"Query": sql, "Params": [{"Name": "batchid", "Value": 1}]}));
+    outcome.failure().assert("Transload.InvalidInput", &["line 2", "no value for @batch_id"]);
+}
+
+#[test]
+fn a_syntax_error_is_worded_as_for_the_query_alone() {
+    let pair = with_target();
+    let outcome = replace_from(&pair, json!({"Query": "SELECT 1 WHERE"}));
+    outcome.failure().assert("dFakto.SQL.QueryFailed", &["at end of input"]);
+}

@@ -99,3 +99,12 @@ fn rows_are_not_dropped_when_their_file_cannot_be_written() {
         (String::new(), 0)
     );
 }
+
+#[test]
+fn a_replace_does_not_empty_its_table_by_rejecting_everything() {
+    let pair = Pair::create();
+    pair.target.sql("CREATE TABLE t (v int); INSERT INTO t VALUES (9)");
+    let failure = load(&pair, "VALUES ('a'), ('b')", json!({"TruncateFirst": true}), 9).failure();
+    failure.assert("Transload.BadData", &["every row was rejected"]);
+    assert_eq!(pair.target.sql("TABLE t"), "9");
+}

@@ -140,15 +140,13 @@ fn a_replace_never_changes_another_table() {
             replace(&pair, "SELECT 1")
                 .failure()
                 .assert("Transload.InvalidInput", &["would also change child"]);
-            if child.contains("REFERENCES") {
-                for destination in [
-                    json!({"TableName": "over", "TruncateFirst": true}),
-                    json!({"MergeKeys": ["id"], "DeleteMissing": true}),
-                ] {
-                    load(&pair, "SELECT 2 id", destination)
-                        .failure()
-                        .assert("Transload.InvalidInput", &["child"]);
-                }
+            for destination in [
+                json!({"TableName": "over", "TruncateFirst": true}),
+                json!({"MergeKeys": ["id"], "DeleteMissing": true}),
+            ] {
+                load(&pair, "SELECT 2 id", destination)
+                    .failure()
+                    .assert("Transload.InvalidInput", &["child"]);
             }
             assert_eq!(pair.target.sql("TABLE child; DELETE FROM child"), "1");
             replace(&pair, "SELECT 1").output();
@@ -296,4 +294,34 @@ fn add_columns_follows_the_source() {
         let outcome = pair.load(from_itself, json!({"TableName": "t", "AddColumns": true}));
         outcome.failure().assert("Transload.InvalidInput", &["that the source reads"]);
     });
+}
+
+#[test]
+fn a_replace_by_delete_fails_where_rows_would_pile_up() {
+    Pair::each_way(|pair| {
+        pair.target.sql(
+            "CREATE TABLE base (v int); CREATE VIEW few AS SELECT v FROM base WHERE v > 0;
+             CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1); CREATE TABLE child (id int REFERENCES t);
+             CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+             CREATE TRIGGER keep BEFORE DELETE ON t FOR EACH ROW EXECUTE FUNCTION keep()",
+        );
+        replace(&pair, "SELECT 2").failure().assert("dFakto.SQL.QueryFailed", &["kept old rows"]);
+        let into_view =
+            load(&pair, "SELECT -1", json!({"TableName": "few", "TruncateFirst": true}));
+        into_view.failure().assert("Transload.BadData", &["hides"]);
+        assert_eq!(pair.target.sql("TABLE t UNION ALL TABLE base"), "1");
+    });
+}
+
+#[test]
+fn a_view_that_a_policy_filters_is_no_whole_table() {
+    let mut pair = Pair::create();
+    pair.target.sql(
+        "CREATE TABLE t AS SELECT 1 v; CREATE TABLE guarded AS TABLE t; ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+         CREATE VIEW over WITH (security_invoker) AS TABLE guarded",
+    );
+    let _role = limit(&mut pair, "SELECT ON guarded, over");
+    let outcome = pair
+        .load(json!({"ConnectionName": "limited", "TableName": "over"}), json!({"TableName": "t"}));
+    outcome.failure().assert("dFakto.SQL.QueryFailed", &["row-level security"]);
 }

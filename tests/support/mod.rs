@@ -19,7 +19,7 @@ mod sandbox;
 mod sdk;
 mod session;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use daemon::Daemon;
@@ -54,6 +54,18 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     wait_for(what, || condition().then_some(()));
+}
+
+/// A server for one test alone, with files in its data folder.
+pub fn own_server(settings: &[&str], files: &[PathBuf]) -> xtask::cluster::Cluster {
+    let psql = variable("TRANSLOAD_TEST_PSQL");
+    let bin = Path::new(&psql).parent().unwrap();
+    xtask::cluster::Cluster::start_with_files(
+        bin,
+        &[xtask::cluster::NOT_DURABLE, settings].concat(),
+        files,
+    )
+    .unwrap()
 }
 
 /// A path in the checkout.

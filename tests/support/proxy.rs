@@ -5,7 +5,9 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
-use super::{DEADLINE, Db};
+use xtask::psql::Database;
+
+use super::DEADLINE;
 
 /// What happens to the first request that ends in `; COMMIT`.
 #[derive(Clone, Copy, Debug)]
@@ -34,9 +36,9 @@ struct Plan {
 
 impl Proxy {
     /// Starts relaying to a database.
-    pub fn start(db: &Db, action: AtCommit) -> Self {
+    pub fn start(database: &Database, action: AtCommit) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let mut address = db.address.clone();
+        let mut address = database.clone();
         let server_port =
             std::mem::replace(&mut address.port, listener.local_addr().unwrap().port());
         let ((reach, reached), (release, released)) = (mpsc::channel(), mpsc::channel());

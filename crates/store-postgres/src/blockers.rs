@@ -72,7 +72,8 @@ impl LockWatch {
             Seen::Blockers(blockers) => Some(format!("Blocked by {blockers}")),
             Seen::Failure(why) => Some(format!("Could not look who holds the lock: {why}")),
         };
-        error.hint = Some("Have the lock released, or raise Timeout".to_owned());
+        error.hint = Some("Have the lock released, or raise Timeout. If Transload holds it, a source may be using its own destination, \
+             or two loads each other's".to_owned());
     }
 }
 

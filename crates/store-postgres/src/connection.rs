@@ -214,6 +214,17 @@ impl Connection {
         Ok(self.wire.execute(sql).await?)
     }
 
+    /// Whether `FROM …` has a row.
+    pub(crate) async fn has_rows(&mut self, from: &str) -> Result<bool> {
+        Ok(self.execute(&format!("SELECT {from} LIMIT 1")).await?.count > 0)
+    }
+
+    /// The number of rows in `FROM …`.
+    pub(crate) async fn count(&mut self, from: &str) -> Result<u64> {
+        let [count] = self.execute(&format!("SELECT count(*) {from}")).await?.numbers()?;
+        Ok(count)
+    }
+
     /// Runs one query as an unnamed statement. Its columns must have built-in types, or the library would prepare
     /// named statements to look them up.
     pub(crate) async fn query(

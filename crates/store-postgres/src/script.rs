@@ -106,6 +106,16 @@ pub(crate) fn statements(query: &Query, backslash_escapes: bool) -> Result<Vec<S
             Token::Code => current.push(text, line),
             Token::Placeholder => match find(&query.params, &text[1..]) {
                 Some(value) => current.push(&spell(value), line),
+                None if wants_value(
+                    text,
+                    &query.text[..query.text.len() - rest.len() - length],
+                ) =>
+                {
+                    return Err(ErrorKind::InvalidInput.because(format!(
+                        "line {}: Params has no value for {text}. For an absolute value, write abs()",
+                        line + 1
+                    )));
+                }
                 None => current.push(text, line),
             },
         }
@@ -118,6 +128,13 @@ pub(crate) fn statements(query: &Query, backslash_escapes: bool) -> Result<Vec<S
         ));
     }
     Ok(statements)
+}
+
+/// PostgreSQL reads an unfilled `id = @id` as `id = abs(id)`, which holds for every row. In `<@`, `@@` and `^@` the
+/// sign ends an operator.
+fn wants_value(placeholder: &str, before: &str) -> bool {
+    let name = placeholder.strip_prefix('@').unwrap_or_default();
+    name.starts_with(|c: char| !c.is_ascii_digit()) && !before.ends_with(['<', '@', '^'])
 }
 
 #[derive(Default)]
@@ -266,8 +283,7 @@ mod tests {
 
     #[test]
     fn quoted_text_is_not_code() {
-        let sql =
-            "SELECT '@p;\\', E'\\';@p'\n'\\';', \"@p;\", $$;@p$$, $x$ $$; $x$, a$b$, x::p, @pp, $1";
+        let sql = "SELECT '@p;\\', E'\\';@p'\n'\\';', \"@p;\", $$;@p$$, $x$ $$; $x$, a$b$, x::p, a<@pp, a[1:n], @5, $1";
         assert_eq!(split(sql, Param::Null).unwrap(), [sql]);
     }
 

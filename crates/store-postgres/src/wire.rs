@@ -60,6 +60,17 @@ pub(crate) struct Reply {
     pub(crate) row: Vec<Option<String>>,
 }
 
+impl Reply {
+    /// The last row, which must be this many whole numbers.
+    pub(crate) fn numbers<const N: usize>(self) -> Result<[u64; N], Fault> {
+        let numbers: Option<Vec<u64>> =
+            self.row.into_iter().map(|value| value?.parse().ok()).collect();
+        numbers
+            .and_then(|numbers| numbers.try_into().ok())
+            .ok_or_else(|| Fault::unexpected("no count"))
+    }
+}
+
 impl Wire {
     pub(crate) fn new(socket: Socket) -> Self {
         Self {

@@ -26,5 +26,6 @@ pub use source::{BatchStream, Column, Increment, Selection, Source, Watermark};
 pub use threads::off_thread;
 pub use token::FileToken;
 pub use transaction::{
-    Access, Load, Loaded, Mode, NewColumn, Outcome, Rival, Table, TableWriter, Transaction,
+    Access, Generation, Load, Loaded, Mode, NewColumn, Outcome, Rival, Table, TableWriter,
+    Transaction,
 };

@@ -22,8 +22,8 @@ pub trait Source: Any + Send {
     /// The store's own estimate of the row count, where it costs nothing.
     fn expected_rows(&self) -> Option<u64>;
 
-    /// Text that differs whenever the rows may come from elsewhere: another server, role or query.
-    fn identity(&self) -> String;
+    /// Text that differs whenever the rows may come from elsewhere: another server, role, query or view.
+    async fn identity(&mut self) -> Result<String>;
 
     /// Each column's type as the engine declares it.
     async fn declared_types(&mut self) -> Result<Vec<String>>;

@@ -1,5 +1,7 @@
 //! The writing side of a load.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use rows::Batch;
 
@@ -39,8 +41,8 @@ pub trait Transaction: Send {
         source: &mut dyn Source,
     ) -> Result<Box<dyn TableWriter + 'a>>;
 
-    /// Text that changes when the table is truncated or created anew, or `None` while it has no rows.
-    async fn generation(&mut self, table: &Table) -> Result<Option<String>>;
+    /// `None` while the table has no rows.
+    async fn generation(&mut self, table: &Table) -> Result<Option<Generation>>;
 
     /// What an earlier load recorded about the table. Fails if records cannot be kept for it.
     async fn record(&mut self, table: &Table, kind: &str, key: &str) -> Result<Option<String>>;
@@ -81,6 +83,9 @@ pub trait TableWriter: Send {
     /// Completes the load.
     async fn finish(self: Box<Self>) -> Result<Loaded>;
 }
+
+/// For a table and each of its partitions, by name, text that changes when it is truncated or created anew.
+pub type Generation = BTreeMap<String, String>;
 
 /// What to do when another transaction holds a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,6 +183,8 @@ pub struct Loaded {
     pub updated: u64,
     /// The rows deleted one by one. Truncated rows are not counted.
     pub deleted: u64,
+    /// The rows of a merge that were new or changed, and that the table's triggers left out.
+    pub skipped: u64,
     /// The indexes that were built after the rows.
     pub rebuilt_indexes: usize,
     /// What a user should know.

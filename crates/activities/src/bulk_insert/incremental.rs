@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use stores::{Increment, Load, Result, Source, Table, Transaction, Watermark};
+use stores::{Generation, Increment, Load, Result, Source, Table, Transaction, Watermark};
 
 use super::input::Incremental;
 use super::{columns, stored};
@@ -15,7 +15,7 @@ struct Record {
     column: String,
     watermark: Option<String>,
     /// The watermark says nothing about a table that has been emptied since.
-    generation: Option<String>,
+    generation: Option<Generation>,
 }
 
 /// An incremental load between its start and its commit.
@@ -36,7 +36,7 @@ impl Run {
     ) -> Result<Self> {
         let column =
             columns::require(source.columns(), &input.column, "Incremental.Column", "source")?;
-        let key = key(source, column, load);
+        let key = key(source, column, load).await?;
         let record = transaction.record(&load.table, WATERMARK, &key).await?;
         let record: Option<Record> = record.as_deref().map(stored::read).transpose()?;
         let generation = transaction.generation(&load.table).await?;
@@ -45,9 +45,7 @@ impl Run {
             forget(transaction, &load.table).await?;
         }
         let earlier = record
-            .filter(|record| {
-                !input.reset && generation.is_some() && record.generation == generation
-            })
+            .filter(|record| !input.reset && still_holds(record, generation.as_ref()))
             .and_then(|record| record.watermark);
         let next = source
             .narrow(&Increment { column, after: earlier.clone(), overlap: input.overlap })
@@ -73,20 +71,23 @@ impl Run {
     }
 }
 
+/// Partitions may come and go. One that has been emptied under the same name lacks rows.
+fn still_holds(record: &Record, now: Option<&Generation>) -> bool {
+    let (Some(then), Some(now)) = (&record.generation, now) else { return false };
+    then.iter().all(|(part, was)| now.get(part).is_none_or(|is| is == was))
+}
+
 /// Makes every incremental load into the table start again.
 pub(super) async fn forget(transaction: &mut dyn Transaction, table: &Table) -> Result<()> {
     transaction.forget_records(table, WATERMARK).await
 }
 
 /// Covers the columns too, so that a new one is filled in the old rows.
-fn key(source: &dyn Source, column: usize, load: &Load) -> String {
+async fn key(source: &mut dyn Source, column: usize, load: &Load) -> Result<String> {
+    let origin = source.identity().await?;
     let (from, to) = (source.columns(), &load.table.columns);
     let pairs: Vec<_> = load.columns.iter().map(|(a, b)| (&from[*a].name, &to[*b].name)).collect();
-    let identity = serde_json::json!([
-        source.identity(),
-        from[column].name,
-        from[column].logical.to_string(),
-        pairs
-    ]);
-    Sha256::digest(identity.to_string()).iter().map(|byte| format!("{byte:02x}")).collect()
+    let identity =
+        serde_json::json!([origin, from[column].name, from[column].logical.to_string(), pairs]);
+    Ok(Sha256::digest(identity.to_string()).iter().map(|byte| format!("{byte:02x}")).collect())
 }

@@ -170,6 +170,13 @@ impl Job {
             (output.rejected, output.rejects_token) =
                 (Some(rejects.count()), rejects.finish().await?);
         }
+        if let (0, Some(token), true) =
+            (transfer.rows, &output.rejects_token, self.to.truncate_first)
+        {
+            let cause =
+                format!("every row was rejected, which would empty the table; they are in {token}");
+            return Err(ErrorKind::BadData.because(cause));
+        }
         if transfer.rows < self.to.min_rows {
             let cause = format!(
                 "{} rows arrived, and MinRows asks for {}",
@@ -183,11 +190,14 @@ impl Job {
             (transfer.rows, progress.bytes(), transfer.route.to_owned());
         output.rebuilt_indexes = loaded.rebuilt_indexes;
         output.notes.extend(loaded.notes);
-        if let Mode::Merge { .. } = load.mode {
+        let diverted = if let Mode::Merge { .. } = load.mode {
             [output.inserted, output.updated, output.deleted] =
                 [loaded.inserted, loaded.updated, loaded.deleted].map(Some);
-        } else if loaded.inserted < transfer.rows {
-            let diverted = transfer.rows - loaded.inserted;
+            loaded.skipped
+        } else {
+            transfer.rows.saturating_sub(loaded.inserted)
+        };
+        if diverted > 0 {
             output.notes.push(format!(
                 "The table's triggers or rules skipped or diverted {diverted} rows."
             ));

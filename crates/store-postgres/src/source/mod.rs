@@ -69,6 +69,10 @@ impl PostgresSource {
                          To copy just the rows that it sees, read the table with a Query"
                     )));
                 }
+                // This makes it an error for a policy to filter the tables behind a view.
+                if relation.kind == 'v' {
+                    connection.execute("SET LOCAL row_security = off").await?;
+                }
                 let sql = format!("SELECT * FROM {}", quote::table(&relation.name));
                 (Vec::new(), Statement { sql, lines_before: 0 }, relation.estimated_rows)
             }
@@ -225,7 +229,11 @@ impl Source for PostgresSource {
         self.expected_rows
     }
 
-    fn identity(&self) -> String {
+    async fn identity(&mut self) -> Result<String> {
+        // The views that the query reads are among the relations that it has locked.
+        let views = "SELECT string_agg(pg_get_viewdef(relation), ';' ORDER BY relation::regclass::text) FROM pg_locks
+                     WHERE pid = pg_backend_pid() AND relation >= 16384";
+        let views = self.connection.execute(views).await?.row.pop().flatten().unwrap_or_default();
         let options = &self.connection.server().options;
         let hosts = list(options.hosts.iter().map(|(host, port)| format!("{host}:{port}")));
         let session = [&options.search_path, &options.timezone, &options.server_options];
@@ -233,8 +241,8 @@ impl Source for PostgresSource {
             .into_iter()
             .chain(session.map(|setting| setting.as_deref().unwrap_or_default()))
             .chain(self.preparation.iter().map(|statement| statement.sql.as_str()))
-            .chain([self.query.as_str()]);
-        parts.collect::<Vec<_>>().join("\0")
+            .chain([self.query.as_str(), &views]);
+        Ok(parts.collect::<Vec<_>>().join("\0"))
     }
 
     async fn declared_types(&mut self) -> Result<Vec<String>> {

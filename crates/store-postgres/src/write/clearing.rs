@@ -7,6 +7,7 @@ use tokio_postgres::types::Type;
 
 use super::target::Target;
 use crate::connection::Connection;
+use crate::fault::Fault;
 
 /// How a replace gets rid of the old rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,9 +18,13 @@ pub(super) enum Clearing {
     Swap,
 }
 
+/// What ties a table to others.
 pub(super) struct Surroundings {
     /// Whether the source's own connection holds a lock on the table, which TRUNCATE would wait for for ever.
     pub(super) read_by_source: bool,
+    /// Whether a trigger, a policy or a view stands between a statement and the rows.
+    pub(super) intercepted: bool,
+    pub(super) self_referring: bool,
     referenced: bool,
     /// The quoted names of tables that inherit from it and are not partitions.
     children: Vec<String>,
@@ -31,21 +36,36 @@ pub(super) async fn surroundings(
     reader: Option<i32>,
 ) -> Result<Surroundings> {
     let sql = format!(
-        "{} SELECT
-             EXISTS (SELECT FROM pg_locks WHERE pid = $1 AND relation IN (TABLE tree)
-                     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())),
-             EXISTS (SELECT FROM pg_constraint WHERE confrelid IN (TABLE tree) AND conrelid NOT IN (TABLE tree)),
-             ARRAY(SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = $2 AND $3)",
+        "{}, keys AS (SELECT conrelid IN (TABLE tree) AS own FROM pg_constraint WHERE confrelid IN (TABLE tree))
+         SELECT EXISTS (SELECT FROM pg_locks WHERE pid = $1 AND relation IN (TABLE tree)
+                        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())),
+                EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (TABLE tree) AND NOT tgisinternal),
+                EXISTS (SELECT FROM keys WHERE own), EXISTS (SELECT FROM keys WHERE NOT own),
+                ARRAY(SELECT oid::regclass::text FROM pg_inherits JOIN pg_class ON oid = inhrelid
+                      WHERE inhparent IN (TABLE tree) AND NOT relispartition)",
         target.with_tree()
     );
-    let plain = target.relation.kind == 'r';
-    let params = [
-        (&reader as _, Type::INT4),
-        (&target.relation.oid as _, Type::OID),
-        (&plain as _, Type::BOOL),
-    ];
-    let row = connection.query(&sql, &params).await?.remove(0);
-    Ok(Surroundings { read_by_source: row.get(0), referenced: row.get(1), children: row.get(2) })
+    let row = connection.query(&sql, &[(&reader, Type::INT4)]).await?.remove(0);
+    Ok(Surroundings {
+        read_by_source: row.get(0),
+        intercepted: row.get::<_, bool>(1)
+            || target.relation.row_security
+            || !target.relation.is_table(),
+        self_referring: row.get(2),
+        referenced: row.get(3),
+        children: row.get(4),
+    })
+}
+
+impl Surroundings {
+    async fn refuse_filled_children(&self, connection: &mut Connection) -> Result<()> {
+        for child in &self.children {
+            if connection.has_rows(&format!("FROM {child}")).await? {
+                return Err(would_change(child, "which inherits from it"));
+            }
+        }
+        Ok(())
+    }
 }
 
 pub(super) async fn choose(
@@ -54,19 +74,20 @@ pub(super) async fn choose(
     reader: Option<i32>,
     by_delete: bool,
 ) -> Result<Clearing> {
-    let Surroundings { read_by_source, referenced, children } =
-        surroundings(connection, target, reader).await?;
-    for child in children {
-        if connection.execute(&format!("SELECT FROM {child} LIMIT 1")).await?.count > 0 {
-            return Err(would_change(&child, "which inherits from it"));
-        }
-    }
+    let around = surroundings(connection, target, reader).await?;
+    around.refuse_filled_children(connection).await?;
     let relation = &target.relation;
-    // Under row security a DELETE may miss rows in silence, so only the user can choose it.
+    // Under row security a DELETE leaves the rows that the role cannot see, so only the user can choose it.
+    if relation.row_security && !by_delete && (around.referenced || around.read_by_source) {
+        return Err(ErrorKind::InvalidInput.because(
+            "the table cannot be truncated here, and row-level security applies. \
+             To replace just the rows that this role sees, set ReplaceBy to Delete",
+        ));
+    }
     let may_only_delete = !relation.may_truncate && relation.may_delete && !relation.row_security;
-    Ok(if referenced && relation.is_table() {
+    Ok(if around.referenced && relation.is_table() {
         Clearing::Swap
-    } else if by_delete || read_by_source || may_only_delete || !relation.is_table() {
+    } else if by_delete || around.read_by_source || may_only_delete || !relation.is_table() {
         Clearing::Delete
     } else {
         Clearing::Truncate
@@ -75,17 +96,13 @@ pub(super) async fn choose(
 
 /// Deletes every row, and gives their number.
 pub(super) async fn delete_all(connection: &mut Connection, target: &Target) -> Result<u64> {
-    let table = &target.sql;
-    let guard = CascadeGuard::start(connection, target).await?;
-    let deleted = connection.execute(&format!("DELETE FROM {table}")).await?.count;
+    let guard = DeleteGuard::start(connection, target).await?;
+    let deleted = connection.execute(&format!("DELETE FROM {}", target.sql)).await?.count;
     guard.check(connection, deleted).await?;
-    if target.relation.may_select
-        && connection.execute(&format!("SELECT FROM {table} LIMIT 1")).await?.count > 0
-    {
-        let cause = "a policy, rule or trigger kept old rows from being deleted";
-        return Err(ErrorKind::QueryFailed.because(cause));
+    match visible_rows(connection, target).await? {
+        Some(1..) => Err(kept()),
+        _ => Ok(deleted),
     }
-    Ok(deleted)
 }
 
 /// Deletes every row and runs the `INSERT … SELECT` in one statement. Gives the rows deleted and inserted.
@@ -94,23 +111,51 @@ pub(super) async fn swap(
     target: &Target,
     insert: &str,
 ) -> Result<(u64, u64)> {
-    let guard = CascadeGuard::start(connection, target).await?;
+    let old = visible_rows(connection, target).await?;
+    let guard = DeleteGuard::start(connection, target).await?;
     // The count makes the delete end before the first insert meets a unique index.
     let sql = format!(
-        "WITH gone AS (DELETE FROM {} RETURNING 1),
-              added AS ({insert} WHERE (SELECT count(*) FROM gone) >= 0 RETURNING 1)
-         SELECT (SELECT count(*) FROM gone), (SELECT count(*) FROM added)",
+        "WITH transload_gone AS (DELETE FROM {} RETURNING 1),
+              transload_added AS ({insert} WHERE (SELECT count(*) FROM transload_gone) >= 0 RETURNING 1)
+         SELECT (SELECT count(*) FROM transload_gone), (SELECT count(*) FROM transload_added)",
         target.sql
     );
-    let row = connection.query(&sql, &[]).await?.remove(0);
-    let [deleted, inserted] = [0, 1].map(|index| row.get::<_, i64>(index).cast_unsigned());
+    let [deleted, inserted] =
+        connection.wire.execute(&sql).await.map_err(Fault::in_rows)?.numbers()?;
     guard.check(connection, deleted).await?;
-    Ok((deleted, inserted))
+    if old > Some(deleted) { Err(kept()) } else { Ok((deleted, inserted)) }
 }
 
-/// Notices when a delete reaches further rows through foreign keys, by the server's counts for this transaction.
-/// Those need no right on the other tables, and no policy hides rows from them.
-pub(super) struct CascadeGuard {
+/// After a replace by DELETE: a row that it cannot see would stay at the next one.
+pub(super) async fn refuse_hidden_rows(
+    connection: &mut Connection,
+    target: &Target,
+    inserted: u64,
+) -> Result<()> {
+    let can_hide = target.relation.row_security || target.relation.kind == 'v';
+    if can_hide && visible_rows(connection, target).await?.is_some_and(|visible| visible < inserted)
+    {
+        return Err(ErrorKind::BadData
+            .because("a policy or the view hides some of the loaded rows, so the next replace would not remove them"));
+    }
+    Ok(())
+}
+
+/// `None` for a role that may write the table but not read it.
+async fn visible_rows(connection: &mut Connection, target: &Target) -> Result<Option<u64>> {
+    match target.relation.may_select || target.relation.row_security {
+        true => connection.count(&format!("FROM {}", target.sql)).await.map(Some),
+        false => Ok(None),
+    }
+}
+
+pub(super) fn kept() -> Error {
+    ErrorKind::QueryFailed.because("a policy, rule or trigger kept old rows from being deleted")
+}
+
+/// Keeps a delete from reaching other rows, through inheritance or through foreign keys. It sees the latter in the
+/// server's counts for this transaction, which need no right on the other tables, and no policy hides rows from them.
+pub(super) struct DeleteGuard {
     sql: String,
     before: HashMap<String, Changes>,
 }
@@ -120,8 +165,9 @@ struct Changes {
     in_target: bool,
 }
 
-impl CascadeGuard {
+impl DeleteGuard {
     pub(super) async fn start(connection: &mut Connection, target: &Target) -> Result<Self> {
+        surroundings(connection, target, None).await?.refuse_filled_children(connection).await?;
         let sql = format!(
             "{} SELECT DISTINCT conrelid::regclass::text, conrelid IN (TABLE tree),
                     pg_stat_get_xact_tuples_deleted(conrelid) + pg_stat_get_xact_tuples_updated(conrelid),

@@ -1,28 +1,26 @@
-//! Moving rows from a temporary table into the destination, by insert or by merge.
+//! Bringing a table in line with the staged rows, by key. The table is called `t` and the stage `s`.
 
 use stores::{ErrorKind, Loaded, Result};
 
-use super::clearing::CascadeGuard;
+use super::clearing::{self, DeleteGuard};
+use super::stage::{STAGE, names};
 use super::target::Target;
 use crate::catalog::Attribute;
 use crate::connection::Connection;
-use crate::quote::{identifier, list};
+use crate::fault::Fault;
+use crate::quote::identifier;
 
-pub(super) const STAGE: &str = "pg_temp.transload_stage";
-/// The keys of the rows merged so far, when they are merged a few at a time.
-const SEEN: &str = "pg_temp.transload_seen";
-
-/// A temporary table with the types of the columns that a load fills.
-pub(super) struct Stage<'a> {
+pub(super) struct Merge<'a> {
     target: &'a Target,
-    columns: Vec<&'a Attribute>,
-    /// Empty unless the load is a merge.
     keys: Vec<&'a Attribute>,
-    in_parts: bool,
-}
-
-fn names(prefix: &str, columns: &[&Attribute]) -> String {
-    list(columns.iter().map(|column| format!("{prefix}{}", identifier(&column.name))))
+    /// The columns that an UPDATE may set.
+    free: Vec<&'a Attribute>,
+    /// Identities that are generated always, and are no keys.
+    fixed: Vec<&'a Attribute>,
+    delete_missing: bool,
+    /// Whether a statement may do other than it says, so that its result must be checked.
+    intercepted: bool,
+    self_referring: bool,
 }
 
 /// Compares stored bytes, so that it works for every type and tells 1.0 from 1.00.
@@ -30,162 +28,111 @@ fn differ(columns: &[&Attribute]) -> String {
     format!("record_image_ne(ROW({}), ROW({}))", names("t.", columns), names("s.", columns))
 }
 
-impl<'a> Stage<'a> {
-    pub(super) async fn create(
+impl<'a> Merge<'a> {
+    pub(super) async fn plan(
         connection: &mut Connection,
         target: &'a Target,
-        columns: Vec<&'a Attribute>,
-        keys: Vec<&'a Attribute>,
-        in_parts: bool,
-    ) -> Result<Self> {
-        let like = |name, columns| {
-            format!(
-                "CREATE TEMP TABLE {name} AS SELECT {} FROM {} WITH NO DATA",
-                names("", columns),
-                target.sql
-            )
-        };
-        // The keys of a merge are looked up in an index that is mostly in memory.
-        let mut sql = format!(
-            "SET LOCAL jit = off; SET LOCAL random_page_cost = 0.5; {}",
-            like(STAGE, &columns)
-        );
-        if in_parts {
-            sql += &format!("; {}", like(SEEN, &keys));
-        }
-        connection.execute(&sql).await?;
-        Ok(Self { target, columns, keys, in_parts })
-    }
-
-    /// Inserts the staged rows, called `s`. A `WHERE` may follow.
-    pub(super) fn insert(&self) -> String {
-        let (table, columns) = (&self.target.sql, names("", &self.columns));
-        let list = if columns.is_empty() { String::new() } else { format!("({columns})") };
-        format!(
-            "INSERT INTO {table} {list} OVERRIDING SYSTEM VALUE SELECT {columns} FROM {STAGE} s"
-        )
-    }
-
-    /// Applies the staged rows when they are all there is.
-    pub(super) async fn apply_whole(
-        &self,
-        connection: &mut Connection,
+        columns: &[&'a Attribute],
+        keys: &[usize],
         delete_missing: bool,
-    ) -> Result<Loaded> {
-        if self.keys.is_empty() {
-            return self.apply(connection).await;
+    ) -> Result<Self> {
+        let keys: Vec<_> = keys.iter().map(|index| &target.attributes[*index]).collect();
+        let (mut fixed, free): (Vec<&Attribute>, _) =
+            columns.iter().partition(|column| column.always_identity);
+        fixed.retain(|column| keys.iter().all(|key| key.name != column.name));
+        let around = clearing::surroundings(connection, target, None).await?;
+        let (intercepted, self_referring) = (around.intercepted, around.self_referring);
+        Ok(Self { target, keys, free, fixed, delete_missing, intercepted, self_referring })
+    }
+
+    pub(super) fn key_names(&self) -> String {
+        names("", &self.keys)
+    }
+
+    pub(super) async fn apply(&self, connection: &mut Connection, insert: &str) -> Result<Loaded> {
+        if !self.delete_missing {
+            return self.upsert(connection, insert).await;
         }
-        connection.execute(&format!("ANALYZE {STAGE} ({})", names("", &self.keys))).await?;
-        self.refuse_null_keys(connection).await?;
-        self.refuse_duplicates(connection, STAGE).await?;
-        if !delete_missing {
-            return self.apply(connection).await;
-        }
-        if connection.execute(&format!("SELECT FROM {STAGE} LIMIT 1")).await?.count == 0 {
+        if !connection.has_rows(&format!("FROM {STAGE}")).await? {
             let cause = "the source has no rows, so DeleteMissing would empty the table";
-            return Err(ErrorKind::BadData.because(cause));
+            return Err(ErrorKind::InvalidInput.because(cause));
         }
         // Deleting first frees unique values for other rows. Rows that refer to each other must be re-pointed first.
-        let self_referring = format!(
-            "{} SELECT FROM pg_constraint WHERE confrelid IN (TABLE tree) AND conrelid IN (TABLE tree)",
-            self.target.with_tree()
-        );
-        if connection.execute(&self_referring).await?.count > 0 {
-            let loaded = self.apply(connection).await?;
-            Ok(Loaded { deleted: self.delete_missing(connection).await?, ..loaded })
+        if self.self_referring {
+            let loaded = self.upsert(connection, insert).await?;
+            Ok(Loaded { deleted: self.delete(connection).await?, ..loaded })
         } else {
-            let deleted = self.delete_missing(connection).await?;
-            Ok(Loaded { deleted, ..self.apply(connection).await? })
+            let deleted = self.delete(connection).await?;
+            Ok(Loaded { deleted, ..self.upsert(connection, insert).await? })
         }
     }
 
-    /// Applies the staged rows and makes room for more.
-    pub(super) async fn apply_part(&self, connection: &mut Connection) -> Result<Loaded> {
-        let mut next = format!("TRUNCATE {STAGE}");
-        if !self.keys.is_empty() {
-            self.refuse_null_keys(connection).await?;
-            next =
-                format!("INSERT INTO {SEEN} SELECT {} FROM {STAGE}; {next}", names("", &self.keys));
-        }
-        let loaded = self.apply(connection).await?;
-        connection.execute(&next).await?;
-        Ok(loaded)
-    }
-
-    pub(super) async fn finish(self, connection: &mut Connection) -> Result<()> {
-        if self.in_parts && !self.keys.is_empty() {
-            self.refuse_duplicates(connection, SEEN).await?;
-        }
-        connection.execute(&format!("DROP TABLE IF EXISTS {STAGE}, {SEEN}")).await.map(drop)
-    }
-
-    async fn apply(&self, connection: &mut Connection) -> Result<Loaded> {
-        let (mut insert, mut updated) = (self.insert(), 0);
-        if !self.keys.is_empty() {
-            updated = self.update(connection).await?;
-            insert += &format!(
-                " WHERE NOT EXISTS (SELECT FROM {} t WHERE {})",
-                self.target.sql,
-                self.same_key()
-            );
-        }
-        let inserted =
-            connection.wire.execute(&insert).await.map_err(|fault| fault.in_rows())?.count;
-        Ok(Loaded { inserted, updated, ..Loaded::default() })
-    }
-
-    async fn update(&self, connection: &mut Connection) -> Result<u64> {
-        let (table, same_key) = (&self.target.sql, self.same_key());
-        let changed = |columns: &[&Attribute]| {
-            format!(
-                "SELECT count(*) FROM {table} t, {STAGE} s WHERE {same_key} AND {} HAVING count(*) > 0",
-                differ(columns)
-            )
-        };
-        let (mut fixed, free): (Vec<&Attribute>, Vec<_>) =
-            self.columns.iter().partition(|column| column.always_identity);
-        fixed.retain(|column| self.keys.iter().all(|key| key.name != column.name));
-        if !fixed.is_empty() && connection.execute(&changed(&fixed)).await?.count > 0 {
+    async fn upsert(&self, connection: &mut Connection, insert: &str) -> Result<Loaded> {
+        if !self.fixed.is_empty() && connection.has_rows(&self.changed(&self.fixed)).await? {
             return Err(ErrorKind::BadData.because(format!(
                 "a row has another value in {}, and an identity that is GENERATED ALWAYS cannot be updated",
-                names("", &fixed)
+                names("", &self.fixed)
             )));
         }
-        if free.is_empty() {
-            return Ok(0);
+        if !self.intercepted {
+            return self.write(connection, insert).await;
         }
-        let due = match self.target.relation.row_security {
-            true => connection.execute(&changed(&free)).await?.row.pop().flatten(),
-            false => None,
-        };
-        let sql = format!(
-            "UPDATE {table} t SET ({}) = ROW({}) FROM {STAGE} s WHERE {same_key} AND {}",
-            names("", &free),
-            names("s.", &free),
-            differ(&free)
-        );
-        let updated = connection.wire.execute(&sql).await.map_err(|fault| fault.in_rows())?.count;
-        if due.is_some_and(|due| due != updated.to_string()) {
+        let absent = format!("FROM {STAGE} s WHERE {}", self.is_new());
+        let (new, changed) =
+            (connection.count(&absent).await?, connection.count(&self.changed(&self.free)).await?);
+        let loaded = self.write(connection, insert).await?;
+        let still_absent = connection.count(&absent).await?;
+        if still_absent > new.saturating_sub(loaded.inserted) {
+            return Err(ErrorKind::BadData.because(
+                "an inserted row cannot be found by its key, so every merge would add it again: \
+                 a policy or the view hides it, or a trigger changes its key",
+            ));
+        }
+        let unchanged = changed.saturating_sub(loaded.updated);
+        if unchanged > 0 && self.target.relation.row_security {
             return Err(ErrorKind::BadData
                 .because("row-level security keeps a changed row from being updated"));
         }
-        Ok(updated)
+        Ok(Loaded { skipped: still_absent + unchanged, ..loaded })
     }
 
-    async fn delete_missing(&self, connection: &mut Connection) -> Result<u64> {
+    /// One statement, so that a row may refer to one that arrives with it, and updated rows are looked up once.
+    async fn write(&self, connection: &mut Connection, insert: &str) -> Result<Loaded> {
+        let update = match self.free.as_slice() {
+            [] => "SELECT NULL::tid WHERE false".to_owned(),
+            free => format!(
+                "UPDATE {} t SET ({}) = ROW({}) FROM {STAGE} s WHERE {} AND {} RETURNING s.ctid",
+                self.target.sql,
+                names("", free),
+                names("s.", free),
+                self.same_key(),
+                differ(free)
+            ),
+        };
+        // The count makes the update end first, which frees unique values for new rows.
+        let sql = format!(
+            "WITH transload_updated(id) AS ({update}), transload_inserted AS (
+                 {insert} WHERE (SELECT count(*) FROM transload_updated) >= 0
+                   AND NOT EXISTS (SELECT FROM transload_updated u WHERE u.id = s.ctid) AND {} RETURNING 1)
+             SELECT (SELECT count(*) FROM transload_updated), (SELECT count(*) FROM transload_inserted)",
+            self.is_new()
+        );
+        let [updated, inserted] =
+            connection.wire.execute(&sql).await.map_err(Fault::in_rows)?.numbers()?;
+        Ok(Loaded { inserted, updated, ..Loaded::default() })
+    }
+
+    async fn delete(&self, connection: &mut Connection) -> Result<u64> {
         let missing = format!(
             "FROM {} t WHERE NOT EXISTS (SELECT FROM {STAGE} s WHERE {})",
             self.target.sql,
             self.same_key()
         );
-        let guard = CascadeGuard::start(connection, self.target).await?;
+        let guard = DeleteGuard::start(connection, self.target).await?;
         let deleted = connection.execute(&format!("DELETE {missing}")).await?.count;
         guard.check(connection, deleted).await?;
-        if self.target.relation.row_security
-            && connection.execute(&format!("SELECT {missing} LIMIT 1")).await?.count > 0
-        {
-            return Err(ErrorKind::BadData
-                .because("row-level security keeps a missing row from being deleted"));
+        if self.intercepted && connection.has_rows(&missing).await? {
+            return Err(clearing::kept());
         }
         Ok(deleted)
     }
@@ -195,11 +142,25 @@ impl<'a> Stage<'a> {
         self.keys.iter().map(equal).collect::<Vec<_>>().join(" AND ")
     }
 
-    async fn refuse_null_keys(&self, connection: &mut Connection) -> Result<()> {
+    fn is_new(&self) -> String {
+        format!("NOT EXISTS (SELECT FROM {} t WHERE {})", self.target.sql, self.same_key())
+    }
+
+    fn changed(&self, columns: &[&Attribute]) -> String {
+        format!(
+            "FROM {} t, {STAGE} s WHERE {} AND {}",
+            self.target.sql,
+            self.same_key(),
+            differ(columns)
+        )
+    }
+
+    pub(super) async fn refuse_null_keys(&self, connection: &mut Connection) -> Result<()> {
         for key in &self.keys {
-            let sql =
-                format!("SELECT FROM {STAGE} WHERE {} IS NULL LIMIT 1", identifier(&key.name));
-            if connection.execute(&sql).await?.count > 0 {
+            if connection
+                .has_rows(&format!("FROM {STAGE} WHERE {} IS NULL", identifier(&key.name)))
+                .await?
+            {
                 return Err(
                     ErrorKind::BadData.because(format!("column {}: a merge key is NULL", key.name))
                 );
@@ -208,8 +169,12 @@ impl<'a> Stage<'a> {
         Ok(())
     }
 
-    async fn refuse_duplicates(&self, connection: &mut Connection, rows: &str) -> Result<()> {
-        let keys = names("", &self.keys);
+    pub(super) async fn refuse_duplicates(
+        &self,
+        connection: &mut Connection,
+        rows: &str,
+    ) -> Result<()> {
+        let keys = self.key_names();
         let sql = format!(
             "SELECT left(ROW({keys})::text, 200) FROM {rows} GROUP BY {keys} HAVING count(*) > 1 LIMIT 1"
         );

@@ -6,6 +6,7 @@ mod once;
 mod records;
 mod schema;
 mod sequences;
+mod stage;
 mod target;
 mod writer;
 
@@ -14,8 +15,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use stores::{
-    Access, ErrorKind, Load, NewColumn, Outcome, Result, Rival, Source, Table, TableName,
-    TableWriter, Transaction,
+    Access, ErrorKind, Generation, Load, NewColumn, Outcome, Result, Rival, Source, Table,
+    TableName, TableWriter, Transaction,
 };
 
 use self::target::Target;
@@ -97,7 +98,7 @@ impl Transaction for PostgresTransaction {
         Ok(Box::new(Writer::new(connection, target, load, reader(source))))
     }
 
-    async fn generation(&mut self, table: &Table) -> Result<Option<String>> {
+    async fn generation(&mut self, table: &Table) -> Result<Option<Generation>> {
         let (connection, target) = self.at(table)?;
         records::generation(connection, target).await
     }

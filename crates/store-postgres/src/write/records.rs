@@ -1,6 +1,6 @@
 //! Watermarks and load ids, in a table of the destination's schema that is created when first needed.
 
-use stores::{ErrorKind, Result, Rival, TableName};
+use stores::{Error, ErrorKind, Generation, Result, Rival, TableName};
 use tokio_postgres::types::Type;
 
 use super::once;
@@ -18,6 +18,25 @@ struct Records {
     exists: bool,
     /// Whether the role may keep records in it, or else create it.
     allowed: bool,
+}
+
+impl Records {
+    fn denied(&self, kind: &str) -> Error {
+        let sql = &self.sql;
+        let create = if self.exists { String::new() } else { format!("{}; ", self.create()) };
+        ErrorKind::QueryFailed.because(format!(
+            "this role cannot keep the table's {kind} up to date. Have the schema's owner run: \
+             {create}GRANT SELECT, INSERT, DELETE ON {sql} TO <role>"
+        ))
+    }
+
+    /// Any role that replaces a table must be able to see whether that voids a watermark.
+    fn create(&self) -> String {
+        format!(
+            "CREATE TABLE {0} ({COLUMNS}); GRANT SELECT (table_name, kind) ON {0} TO PUBLIC",
+            self.sql
+        )
+    }
 }
 
 async fn find(connection: &mut Connection, table: &TableName) -> Result<Records> {
@@ -44,15 +63,11 @@ pub(super) async fn read(
     kind: &str,
     key: &str,
 ) -> Result<Option<String>> {
-    let Records { sql, exists, allowed } = find(connection, table).await?;
-    if !allowed {
-        let create =
-            if exists { String::new() } else { format!("CREATE TABLE {sql} ({COLUMNS}); ") };
-        return Err(ErrorKind::QueryFailed.because(format!(
-            "this role cannot keep the load's {kind}. Have the schema's owner run: \
-             {create}GRANT SELECT, INSERT, DELETE ON {sql} TO <role>"
-        )));
+    let records = find(connection, table).await?;
+    if !records.allowed {
+        return Err(records.denied(kind));
     }
+    let Records { sql, exists, .. } = records;
     if !exists {
         return Ok(None);
     }
@@ -71,11 +86,12 @@ pub(super) async fn write(
     key: &str,
     json: &str,
 ) -> Result<()> {
-    let Records { sql, exists, .. } = find(connection, table).await?;
-    if !exists {
-        once::claim(connection, &sql, Rival::Await).await?;
+    let records = find(connection, table).await?;
+    let sql = &records.sql;
+    if !records.exists {
+        once::claim(connection, sql, Rival::Await).await?;
         if !find(connection, table).await?.exists {
-            connection.execute(&format!("CREATE TABLE {sql} ({COLUMNS})")).await?;
+            connection.execute(&records.create()).await?;
         }
     }
     let values = quote::list([table.table.as_str(), kind, key, json].map(literal));
@@ -92,23 +108,28 @@ pub(super) async fn forget(
     table: &TableName,
     kind: &str,
 ) -> Result<()> {
-    if let Records { sql, exists: true, allowed: true } = find(connection, table).await? {
-        connection.execute(&format!("DELETE FROM {sql} WHERE {}", of_kind(table, kind))).await?;
+    let records = find(connection, table).await?;
+    let rows = format!("FROM {} WHERE {}", records.sql, of_kind(table, kind));
+    if !records.exists || !connection.has_rows(&rows).await? {
+        return Ok(());
     }
-    Ok(())
+    if !records.allowed {
+        return Err(records.denied(kind));
+    }
+    connection.execute(&format!("DELETE {rows}")).await.map(drop)
 }
 
-/// A table's first file is named after its id and TRUNCATE gives it another, so a new partition changes nothing.
+/// TRUNCATE gives a table a new file, and so does creating it again.
 pub(super) async fn generation(
     connection: &mut Connection,
     target: &Target,
-) -> Result<Option<String>> {
+) -> Result<Option<Generation>> {
     let sql = format!(
-        "{} SELECT {} || '/' || coalesce(sum(relfilenode::bigint - oid::bigint), 0) FROM pg_class
-         WHERE oid IN (TABLE tree) AND relfilenode <> 0 HAVING EXISTS (SELECT FROM {})",
+        "{} SELECT relnamespace::regnamespace || '.' || relname, oid || '/' || relfilenode FROM pg_class
+         WHERE oid IN (TABLE tree) AND EXISTS (SELECT FROM {})",
         target.with_tree(),
-        target.relation.oid,
         target.sql
     );
-    Ok(connection.execute(&sql).await?.row.pop().flatten())
+    let parts = connection.query(&sql, &[]).await?;
+    Ok((!parts.is_empty()).then(|| parts.iter().map(|part| (part.get(0), part.get(1))).collect()))
 }

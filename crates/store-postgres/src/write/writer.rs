@@ -15,8 +15,9 @@ use stores::{
 };
 
 use super::clearing::{self, Clearing};
-use super::merge::{STAGE, Stage};
+use super::merge::Merge;
 use super::sequences;
+use super::stage::{STAGE, Stage};
 use super::target::Target;
 use crate::batches::Encoder;
 use crate::catalog::Attribute;
@@ -84,23 +85,25 @@ impl<'a> Writer<'a> {
     async fn open(&mut self, in_parts: bool) -> Result<Opened<'a>> {
         let (target, columns) = (self.target, self.columns());
         let mut opened = Opened { in_parts, ..Opened::default() };
-        let mut keys = Vec::new();
+        let mut merge = None;
         match &self.load.mode {
             Mode::Append => {}
-            Mode::Merge { keys: indexes, .. } => {
-                keys.extend(indexes.iter().map(|index| &target.attributes[*index]))
+            Mode::Merge { keys, delete_missing } => {
+                merge = Some(
+                    Merge::plan(self.connection, target, &columns, keys, *delete_missing).await?,
+                );
             }
             Mode::Replace { by_delete } => {
-                opened.clearing = Some(
-                    match clearing::choose(self.connection, target, self.reader, *by_delete).await?
-                    {
-                        Clearing::Swap if in_parts => Clearing::Delete,
-                        chosen => chosen,
-                    },
-                );
+                opened.clearing =
+                    Some(clearing::choose(self.connection, target, self.reader, *by_delete).await?);
             }
         }
         match opened.clearing {
+            Some(Clearing::Swap) if in_parts => {
+                return Err(ErrorKind::InvalidInput.because(
+                    "Rejects cannot replace a table that others refer to, as that takes one statement. Use MergeKeys",
+                ));
+            }
             Some(Clearing::Truncate) => {
                 let only = if target.relation.kind == 'r' { "ONLY" } else { "" };
                 self.connection.execute(&format!("TRUNCATE {only} {}", target.sql)).await?;
@@ -115,9 +118,9 @@ impl<'a> Writer<'a> {
             Some(Clearing::Swap) | None => {}
         }
         let takes_copy = !target.relation.row_security && target.relation.kind != 'v';
-        if !takes_copy || !keys.is_empty() || opened.clearing == Some(Clearing::Swap) {
+        if !takes_copy || merge.is_some() || opened.clearing == Some(Clearing::Swap) {
             opened.stage =
-                Some(Stage::create(self.connection, target, columns, keys, in_parts).await?);
+                Some(Stage::create(self.connection, target, &columns, merge, in_parts).await?);
         }
         if in_parts {
             // A deferred check would fail the commit instead of the row.
@@ -204,6 +207,7 @@ impl<'a> Writer<'a> {
         self.loaded.inserted += more.inserted;
         self.loaded.updated += more.updated;
         self.loaded.deleted += more.deleted;
+        self.loaded.skipped += more.skipped;
     }
 
     /// Ends the one COPY of a load, and moves its rows on if they were staged.
@@ -216,14 +220,10 @@ impl<'a> Writer<'a> {
         match &self.opened {
             Some(Opened { stage: Some(stage), clearing: Some(Clearing::Swap), .. }) => {
                 let (deleted, inserted) =
-                    clearing::swap(self.connection, self.target, &stage.insert()).await?;
+                    clearing::swap(self.connection, self.target, &stage.insert).await?;
                 Ok(Loaded { inserted, deleted, ..Loaded::default() })
             }
-            Some(Opened { stage: Some(stage), .. }) => {
-                let delete_missing =
-                    matches!(self.load.mode, Mode::Merge { delete_missing: true, .. });
-                stage.apply_whole(self.connection, delete_missing).await
-            }
+            Some(Opened { stage: Some(stage), .. }) => stage.apply_whole(self.connection).await,
             _ => Ok(Loaded { inserted, ..Loaded::default() }),
         }
     }
@@ -305,7 +305,11 @@ impl TableWriter for Writer<'_> {
             let whole = self.end_copy().await?;
             self.count(&whole);
         }
-        let Opened { stage, indexes, .. } = self.opened.take().unwrap_or_default();
+        let Opened { clearing, stage, indexes, .. } = self.opened.take().unwrap_or_default();
+        if matches!(clearing, Some(Clearing::Delete | Clearing::Swap)) {
+            clearing::refuse_hidden_rows(self.connection, self.target, self.loaded.inserted)
+                .await?;
+        }
         if let Some(stage) = stage {
             stage.finish(self.connection).await?;
         }

@@ -50,6 +50,33 @@ impl Sandbox {
         sandbox
     }
 
+    /// Another machine with the same settings and keys, whose orchestrator has its own address.
+    pub fn neighbour(&self) -> Self {
+        let mut other =
+            Self { stores: self.stores, secret_key: self.secret_key.clone(), ..Self::create() };
+        let own = [
+            "TRANSLOAD_DATA_DIR",
+            "DFAKTO_STATES_HTTP__Listen",
+            "DFAKTO_WORKERS_STEPFUNCTIONS__ServiceUrl",
+        ];
+        other.variables.extend(
+            self.variables.clone().into_iter().filter(|(name, _)| !own.contains(&name.as_str())),
+        );
+        other
+    }
+
+    /// Our own client of this sandbox's orchestrator.
+    pub fn client(&self) -> protocol::Client {
+        protocol::Client::new(protocol::ClientOptions {
+            endpoint: format!("http://{}", self.states_address),
+            region: "local".into(),
+            access_key: ACCESS_KEY.into(),
+            secret_key: self.secret_key.clone().into(),
+            accept_invalid_certificates: false,
+        })
+        .unwrap()
+    }
+
     /// Sets a variable for the commands that start from now on.
     pub fn set(&mut self, name: &str, value: &str) -> &mut Self {
         self.variables.insert(name.to_owned(), value.to_owned());

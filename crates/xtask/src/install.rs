@@ -10,7 +10,7 @@ use nix::unistd::Uid;
 use xtask::process::capture;
 
 const NEWEST_POSTGRES: &str = "18";
-const PYTHON_PACKAGES: [&str; 3] = ["boto3", "mypy", "ruff"];
+const PYTHON_PACKAGES: &[&str] = &["awscli", "boto3", "dbos", "mypy", "ruff"];
 
 /// Installs `$@`. The setting keeps Debian from creating and starting a cluster of its own.
 const APT_INSTALL: &str = r#"

@@ -30,7 +30,12 @@ pub(crate) fn cargo() -> Command {
 
 /// Builds `transload` with a Cargo profile, and returns the binary.
 pub(crate) fn build(profile: &str) -> Result<PathBuf> {
-    let arguments = ["build", "--package", "transload", "--profile", profile];
+    build_target(profile, &["--package", "transload"])
+}
+
+/// Builds the one program that the arguments select.
+pub(crate) fn build_target(profile: &str, selection: &[&str]) -> Result<PathBuf> {
+    let arguments = &[&["build", "--profile", profile], selection].concat();
     process::run(cargo().args(arguments))?;
     // Only Cargo knows the target folder. Asking again builds nothing.
     process::capture(cargo().args(arguments).arg("--message-format=json"))?

@@ -1,6 +1,7 @@
 //! Times Transload and its peers in turn, on the same servers and the same rows.
 
 mod routes;
+mod steps;
 mod usage;
 
 use std::path::PathBuf;
@@ -32,7 +33,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
     /// The routes to measure; all by default
-    #[arg(value_name = "ROUTE", value_parser = PossibleValuesParser::new(ROUTES.iter().map(|route| route.name)))]
+    #[arg(value_name = "ROUTE", value_parser = PossibleValuesParser::new(ROUTES.iter().map(|route| route.name).chain([steps::NAME])))]
     routes: Vec<String>,
 }
 
@@ -41,6 +42,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         Some(path) => path.canonicalize().with_context(|| format!("no {}", path.display()))?,
         None => workspace::build("release")?,
     };
+    let is_wanted =
+        |route: &str| options.routes.is_empty() || options.routes.iter().any(|name| name == route);
+    if is_wanted(steps::NAME) {
+        steps::run(&binary, options.runs)?;
+    }
+    let routes: Vec<_> = ROUTES.iter().filter(|route| is_wanted(route.name)).collect();
+    if routes.is_empty() {
+        return Ok(());
+    }
     let bench = Bench::prepare(binary, options.rows)?;
     println!(
         "{} rows, PostgreSQL {}, {} cores, medians of {} runs. Ratios are the tool's figure over Transload's.",
@@ -49,10 +59,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         std::thread::available_parallelism()?,
         options.runs
     );
-    for route in ROUTES {
-        if options.routes.is_empty() || options.routes.iter().any(|name| name == route.name) {
-            print_table(route, &bench.compare(route, options.runs)?);
-        }
+    for route in routes {
+        print_table(route, &bench.compare(route, options.runs)?);
     }
     Ok(())
 }

@@ -38,15 +38,16 @@ impl Usage {
 
     /// The median of each figure of one or more runs.
     pub(super) fn median(runs: &[Self]) -> Self {
-        let median = |figure: fn(&Self) -> f64| {
-            let mut values: Vec<_> = runs.iter().map(figure).collect();
-            values.sort_by(f64::total_cmp);
-            values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
-        };
+        let median = |figure: fn(&Self) -> f64| median(runs.iter().map(figure).collect());
         Self {
             wall_seconds: median(|run| run.wall_seconds),
             cpu_seconds: median(|run| run.cpu_seconds),
             peak_megabytes: median(|run| run.peak_megabytes),
         }
     }
+}
+
+pub(super) fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }

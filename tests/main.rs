@@ -9,4 +9,5 @@ mod extract;
 mod load;
 mod pagila;
 mod query;
+mod schedules;
 pub mod support;

@@ -8,6 +8,7 @@ mod client;
 mod error;
 mod executions;
 mod machines;
+mod schedules;
 mod signature;
 mod time;
 
@@ -16,6 +17,7 @@ pub use client::{Client, ClientError, ClientOptions};
 pub use error::{ApiError, code};
 pub use executions::*;
 pub use machines::*;
+pub use schedules::*;
 pub use signature::{KeyPair, ReceivedRequest};
 pub use time::EpochTime;
 

@@ -14,6 +14,7 @@ const LISTEN: &str = "Http:Listen";
 const ACCESS_KEY: &str = "StateCore:AwsAccessKey";
 const SECRET_KEY: &str = "StateCore:AwsSecretKey";
 const DATABASE: &str = "StateCore:Database";
+const MACHINES: &str = "StateCore:Machines";
 const MAX_PAYLOAD_BYTES: &str = "StateCore:MaxPayloadBytes";
 
 /// Everything that the orchestrator reads.
@@ -25,6 +26,8 @@ pub struct StatesSettings {
     pub keys: Option<KeyPair>,
     /// Where everything is kept.
     pub database: StatesDatabase,
+    /// A folder of definitions and schedules to load at start.
+    pub machines: Option<PathBuf>,
     /// The largest input or output of a state.
     pub max_payload_bytes: usize,
     /// Holds the generated keys and, by default, the database. It may not exist yet.
@@ -51,6 +54,7 @@ impl StatesSettings {
             ACCESS_KEY,
             SECRET_KEY,
             DATABASE,
+            MACHINES,
             MAX_PAYLOAD_BYTES,
         ]);
 
@@ -63,6 +67,7 @@ impl StatesSettings {
                 StatesDatabase::Sqlite(data_folder.join("states.db")),
                 |value| Ok(database(value, sources)),
             )?,
+            machines: settings.given(MACHINES).map(|path| sources.folder.join(path.text())),
             max_payload_bytes: settings.parse_or(MAX_PAYLOAD_BYTES, 8 * MEBIBYTE, |value| {
                 value.number(1..=256 * MEBIBYTE)
             })?,

@@ -7,10 +7,13 @@
 mod api;
 mod arn;
 mod engine;
+mod folder;
+mod schedule;
 mod server;
 mod service;
 mod store;
 mod token;
 
+pub use folder::{FolderFaults, MachineFolder};
 pub use server::{Database, Error, Options, Server};
 pub use store::{Connect, Connection};

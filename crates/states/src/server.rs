@@ -11,6 +11,8 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     api::Api,
     engine::EngineThread,
+    folder::MachineFolder,
+    service::CallError,
     store::{
         self, Connect, Sqlite, Store,
         postgres::{self, Postgres},
@@ -79,6 +81,9 @@ pub enum Error {
         /// What is wrong with it.
         reason: String,
     },
+    /// The folder of machines does not go with what is stored.
+    #[error("{0}")]
+    Folder(String),
     /// The address cannot be served.
     #[error("cannot listen on {address}: {reason}")]
     Listen {
@@ -127,6 +132,23 @@ impl Server {
             keys: KeyPair { access_key, secret_key },
             limits: asl::Limits { max_payload_bytes, max_history_events: MAX_HISTORY_EVENTS },
         })
+    }
+
+    /// Makes the database agree with a folder, wholly or not at all, before any schedule can fire.
+    pub async fn load(mut self, folder: MachineFolder) -> Result<Self, Error> {
+        let place = self.database.to_string();
+        let unusable = |reason: String| Error::Database { place: place.clone(), reason };
+        let (store, limits) = (self.store, self.limits);
+        let loaded;
+        (loaded, self.store) =
+            tokio::task::spawn_blocking(move || (folder.load(&store, limits), store))
+                .await
+                .map_err(|panic| unusable(panic.to_string()))?;
+        match loaded {
+            Ok(()) => Ok(self),
+            Err(CallError::Refused(refusal)) => Err(Error::Folder(refusal.message)),
+            Err(CallError::Store(error)) => Err(unusable(error.to_string())),
+        }
     }
 
     /// The address being served.

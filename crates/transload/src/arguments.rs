@@ -55,12 +55,31 @@ Variables, with their defaults:
   DFAKTO_STATES_STATECORE__AwsAccessKey  generated, in keys.json in the data folder
   DFAKTO_STATES_STATECORE__AwsSecretKey  likewise
   DFAKTO_STATES_STATECORE__Database      states.db in the data folder
+  DFAKTO_STATES_STATECORE__Machines      none; the same as --machines
   TRANSLOAD_DATA_DIR                     the platform's data folder
 
 Examples:
   transload states
+  transload states --machines config/machines
   TRANSLOAD_DATA_DIR=/var/lib/transload DFAKTO_STATES_HTTP__Listen=0.0.0.0:5500 transload states")]
-    States,
+    States {
+        /// Load the machines (NAME.json) and schedules (NAME.schedules.json) of this folder
+        #[arg(long, value_name = "DIR")]
+        machines: Option<PathBuf>,
+    },
+
+    /// List the schedules of a running orchestrator, with their next and last firing
+    ///
+    /// It reaches the orchestrator as the workers do. Times are in each schedule's own zone.
+    #[command(after_help = "\
+Examples:
+  transload schedules
+  DFAKTO_WORKERS_STEPFUNCTIONS__ServiceUrl=http://127.0.0.1:5600 transload schedules --json")]
+    Schedules {
+        /// Print JSON, with every field of each schedule
+        #[arg(long)]
+        json: bool,
+    },
 
     /// Run a state machine once, with its own orchestrator and workers
     ///

@@ -32,7 +32,9 @@ fn run(command: Command) -> Result<(), Failed> {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let _telemetry = Telemetry::start(&command)?;
     let mut builder = match command {
-        Command::Workers(_) | Command::States | Command::Run { .. } => Builder::new_multi_thread(),
+        Command::Workers(_) | Command::States { .. } | Command::Run { .. } => {
+            Builder::new_multi_thread()
+        }
         _ => Builder::new_current_thread(),
     };
     let runtime = builder.enable_all().build().map_err(Failed::unhandled)?;

@@ -28,7 +28,7 @@ impl Telemetry {
         let colour = io::stderr().is_terminal() && variable("NO_COLOR").is_none();
         let log = fmt::layer().with_writer(|| Stderr).with_ansi(colour).with_target(false);
         let (log, default) = match command {
-            Command::Workers(_) | Command::States => (log.boxed(), "info"),
+            Command::Workers(_) | Command::States { .. } => (log.boxed(), "info"),
             // The progress lines already say how each task ended.
             _ => (log.without_time().boxed(), "warn,workers=error"),
         };

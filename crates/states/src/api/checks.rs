@@ -4,7 +4,7 @@ use asl::Failure;
 use protocol::{ApiError, code};
 use serde_json::Value;
 
-pub(super) const MAX_DEFINITION_BYTES: usize = 1 << 20;
+pub(crate) const MAX_DEFINITION_BYTES: usize = 1 << 20;
 
 pub(super) fn name(name: &str) -> Result<(), ApiError> {
     let rule =

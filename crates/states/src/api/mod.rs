@@ -1,8 +1,9 @@
 //! HTTP: signatures, routing by operation, and the form of replies.
 
-mod checks;
+pub(crate) mod checks;
 mod departures;
 mod operations;
+mod schedules;
 
 use std::sync::Arc;
 
@@ -76,6 +77,9 @@ impl Api {
             GetActivityTask::NAME => self.serve::<GetActivityTask>(body).await,
             GetExecutionHistory::NAME => self.serve::<GetExecutionHistory>(body).await,
             ListActivities::NAME => self.serve::<ListActivities>(body).await,
+            ListSchedules::NAME => self.serve::<ListSchedules>(body).await,
+            PutSchedule::NAME => self.serve::<PutSchedule>(body).await,
+            DeleteSchedule::NAME => self.serve::<DeleteSchedule>(body).await,
             SendTaskFailure::NAME => self.serve::<SendTaskFailure>(body).await,
             SendTaskHeartbeat::NAME => self.serve::<SendTaskHeartbeat>(body).await,
             SendTaskSuccess::NAME => self.serve::<SendTaskSuccess>(body).await,

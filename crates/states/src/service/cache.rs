@@ -1,6 +1,10 @@
 //! Parsed forms of rows that never change, and so stay true whoever else uses the database.
 
-use std::{cell::RefCell, collections::HashMap, sync::Arc};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    sync::Arc,
+};
 
 use serde_json::Value;
 
@@ -11,6 +15,8 @@ use crate::store::Result;
 pub(crate) struct Caches {
     pub(super) definitions: Cache<asl::Machine, 1024>,
     pub(super) inputs: Cache<Value, 16>,
+    /// When the last tick saw a schedule due next. Only a hint at when to tick again.
+    pub(super) next_firing: Cell<Option<asl::Millis>>,
 }
 
 /// Values by row id. A full cache is emptied.

@@ -11,12 +11,14 @@ const MAX_TIMERS_PER_BATCH: usize = 32;
 impl Service<'_> {
     /// Does what is due. What is due at this very moment waits for another batch.
     pub(crate) fn tick(&mut self) -> Result<()> {
-        self.fire_timers()
+        self.fire_timers()?;
+        self.fire_schedules()
     }
 
     /// When `tick` has something to do. It is asked at the end of every batch.
     pub(crate) fn next_due(&self) -> Result<Option<Millis>> {
-        Ok(self.store.next_timer()?.map(|timer| timer.due))
+        let timer = self.store.next_timer()?.map(|timer| timer.due);
+        Ok(timer.into_iter().chain(self.caches.next_firing.get()).min())
     }
 
     fn fire_timers(&mut self) -> Result<()> {

@@ -7,8 +7,10 @@ mod activities;
 mod cache;
 mod clock;
 mod executions;
+mod folder;
 mod machines;
 mod notice;
+mod schedules;
 mod steps;
 mod tasks;
 

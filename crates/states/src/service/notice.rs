@@ -15,6 +15,7 @@ pub(crate) struct Notice {
 
 pub(super) enum News {
     Started,
+    Skipped { schedule: String, reason: String },
     Ended { status: ExecutionStatus, error: Option<String>, seconds: f64 },
     Unregistered { activity: String, near: Option<String> },
 }
@@ -24,6 +25,9 @@ impl Notice {
         let Self { machine, execution, news } = self;
         match news {
             News::Started => info!(machine, execution, "execution started"),
+            News::Skipped { schedule, reason } => {
+                warn!(machine, schedule, execution, "a scheduled run was skipped: {reason}");
+            }
             News::Ended { status, error, seconds } => {
                 info!(machine, execution, ?status, error, seconds, "execution ended");
             }

@@ -8,6 +8,7 @@ mod executions;
 mod history;
 mod machines;
 mod migrate;
+mod schedules;
 mod tasks;
 mod timers;
 mod transaction;
@@ -19,6 +20,7 @@ pub(crate) use executions::{Ending, ExecutionId, NewExecution};
 pub(crate) use history::HistoryPage;
 pub(crate) use machines::Machine;
 pub(crate) use migrate::migrate;
+pub(crate) use schedules::StoredSchedule;
 pub(crate) use tasks::{HeldTask, Secret, TaskId};
 pub(crate) use transaction::{Store, Transaction};
 

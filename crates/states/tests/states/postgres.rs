@@ -147,3 +147,21 @@ async fn a_cause_with_a_nul_character_is_stored() {
         .await;
     assert_eq!(states.ended(&execution).await.cause.unwrap(), "a\u{fffd}b");
 }
+
+/// A second firing of one time would find the execution's name taken, and be listed as skipped.
+#[tokio::test]
+async fn of_two_orchestrators_one_fires_a_schedule() {
+    use suite::schedules::{EACH_SECOND, answering, firing, put};
+    let (first, second) = two().await;
+    first.create(&answering("a")).await;
+    let mut next = first.call(put("often", EACH_SECOND)).await.next_date.unwrap();
+    for states in [&first, &second, &first, &second] {
+        let fired = firing(states, "often", |firing| firing.scheduled_date > next).await;
+        assert_eq!(fired.skip_reason, None);
+        next = fired.scheduled_date;
+    }
+    first.stop().await;
+    let stopped = EpochTime(jiff::Timestamp::now());
+    let fired = firing(&second, "often", |firing| firing.scheduled_date > stopped).await;
+    assert_eq!(second.ended(&fired.execution_arn.unwrap()).await.output.unwrap(), r#""a""#);
+}

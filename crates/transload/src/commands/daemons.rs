@@ -1,9 +1,10 @@
 //! `transload workers` and `transload states`.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use settings::{KeyPair, Sources, StatesDatabase, StatesSettings};
-use states::{Database, Server};
+use states::{Database, MachineFolder, Server};
 use workers::Shutdown;
 
 use super::open_stores;
@@ -16,9 +17,16 @@ pub(super) async fn workers(stores: StoresFile) -> Result<(), Failed> {
     workers::serve(settings, stores, &shutdown).await.map_err(Failed::usage)
 }
 
-pub(super) async fn states() -> Result<(), Failed> {
+pub(super) async fn states(machines: Option<PathBuf>) -> Result<(), Failed> {
     let shutdown = Shutdown::on_signals().map_err(Failed::unhandled)?;
-    let server = bind(StatesSettings::load(&Sources::of_process(None))?).await?;
+    let settings = StatesSettings::load(&Sources::of_process(None))?;
+    let folder = machines.as_ref().or(settings.machines.as_ref());
+    let folder = folder.map(|path| MachineFolder::read(path, settings.max_payload_bytes));
+    let folder = folder.transpose().map_err(Failed::usage)?;
+    let mut server = bind(settings).await?;
+    if let Some(folder) = folder {
+        server = server.load(folder).await.map_err(Failed::usage)?;
+    }
     tracing::info!("listening on http://{}", server.address());
     server.run(shutdown.token()).await.map_err(Failed::unhandled)
 }

@@ -5,6 +5,7 @@ mod call;
 mod daemons;
 mod health;
 mod run;
+mod schedules;
 mod stores;
 
 use std::path::Path;
@@ -22,7 +23,8 @@ use crate::exit::Failed;
 pub(crate) async fn run(command: Command) -> Result<(), Failed> {
     match command {
         Command::Workers(stores) => daemons::workers(stores).await,
-        Command::States => daemons::states().await,
+        Command::States { machines } => daemons::states(machines).await,
+        Command::Schedules { json } => schedules::list(json).await,
         Command::Run { machine, input, stores } => run::run(&machine, input, stores).await,
         Command::Call { activity, input, stores } => call::call(&activity, &input, stores).await,
         Command::Activities { name, json } => activities::show(name.as_deref(), json),

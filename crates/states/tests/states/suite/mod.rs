@@ -3,4 +3,5 @@
 mod calls;
 mod durability;
 pub(crate) mod orchestrator;
+pub(crate) mod schedules;
 mod tasks;

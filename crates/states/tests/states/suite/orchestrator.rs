@@ -56,7 +56,10 @@ impl Orchestrator {
     }
 
     pub(crate) async fn open(storage: Storage) -> Self {
-        let server = Server::bind(options(&storage)).await.unwrap();
+        Self::serve(Server::bind(options(&storage)).await.unwrap(), storage)
+    }
+
+    pub(crate) fn serve(server: Server, storage: Storage) -> Self {
         let access = ClientOptions {
             endpoint: format!("http://{}", server.address()),
             region: "any-region".into(),

@@ -73,6 +73,7 @@ fn every_fault_of_every_file_is_shown_and_nothing_is_loaded() {
         ("more/good.asl.json", PASS),
         ("my load.json", PASS),
         ("orphan.schedules.json", "{\n\"Cron\" 1}"),
+        ("good.Schedules.json", r#"{"Name": "a\nb", "Cron": "@daily"}"#),
         ("single.schedule.json", "{}"),
     ]);
     let outcome = sandbox.transload(&["states"]);
@@ -92,6 +93,8 @@ fn every_fault_of_every_file_is_shown_and_nothing_is_loaded() {
         "'my load' is no name for a machine",
         "orphan.schedules.json: no orphan.json",
         "orphan.schedules.json, line 2: not JSON",
+        "holds schedules of good too",
+        "Name: 'a\u{fffd}b' is no name",
         "name it single.schedules.json",
     ] {
         assert!(outcome.stderr.contains(words), "{words}:\n{}", outcome.stderr);

@@ -4,7 +4,7 @@ mod schedule_file;
 
 use std::{
     collections::{BTreeMap, HashSet},
-    fs,
+    fmt, fs,
     path::{Path, PathBuf},
 };
 
@@ -40,8 +40,17 @@ pub(crate) struct FolderSchedule {
 
 /// Everything that is wrong in a folder, each fault with its file and place.
 #[derive(Debug, thiserror::Error)]
-#[error("the folder of machines was not loaded:\n  {}", .0.join("\n  "))]
 pub struct FolderFaults(pub(crate) Vec<String>);
+
+impl fmt::Display for FolderFaults {
+    /// One fault a line, whatever the files hold.
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "the folder of machines was not loaded:")?;
+        self.0.iter().try_for_each(|fault| {
+            write!(formatter, "\n  {}", fault.replace(char::is_control, "\u{fffd}"))
+        })
+    }
+}
 
 /// The files of one kind, by the name of their machine.
 type Files = BTreeMap<String, Vec<PathBuf>>;
@@ -68,6 +77,12 @@ impl MachineFolder {
                 if !beside.map(|definition| definition.parent()).any(|at| at == file.parent()) {
                     faults.push(format!(
                         "{}: no {machine}.json or {machine}.asl.json lies beside it",
+                        file.display()
+                    ));
+                } else if *file != files[0] {
+                    let first = files[0].display();
+                    faults.push(format!(
+                        "{}: {first} holds schedules of {machine} too",
                         file.display()
                     ));
                 }

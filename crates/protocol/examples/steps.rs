@@ -80,7 +80,8 @@ impl Job {
         input: Value,
         expected: Value,
     ) -> Result<(f64, Vec<Instant>)> {
-        let activity = client.call(&CreateActivity { name: self.name.into() }).await?.activity_arn;
+        let activity =
+            client.call(&CreateActivity { name: self.name.into(), tags: None }).await?.activity_arn;
         let machine = CreateStateMachine {
             name: self.name.into(),
             definition: machine.to_string(),
@@ -102,6 +103,7 @@ impl Job {
         let mut running = Vec::new();
         for _ in 0..self.executions {
             running.push(DescribeExecution {
+                included_data: None,
                 execution_arn: client.call(&start).await?.execution_arn,
             });
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Empty, EpochTime, Operation};
+use crate::{Empty, EpochTime, Operation, Tag};
 
 /// Registers an activity. Repeating it is safe.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -10,6 +10,9 @@ use crate::{Empty, EpochTime, Operation};
 pub struct CreateActivity {
     /// The activity's name.
     pub name: String,
+    /// Given to it only when it is first created.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tags: Option<Vec<Tag>>,
 }
 
 impl Operation for CreateActivity {
@@ -65,6 +68,32 @@ pub struct ActivityListItem {
     pub name: String,
     /// When the activity was first registered.
     pub creation_date: EpochTime,
+}
+
+/// Reads an activity.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DescribeActivity {
+    /// The activity.
+    pub activity_arn: String,
+}
+
+impl Operation for DescribeActivity {
+    const NAME: &'static str = "DescribeActivity";
+    type Output = ActivityListItem;
+}
+
+/// Deletes an activity. Repeating it is safe.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeleteActivity {
+    /// The activity.
+    pub activity_arn: String,
+}
+
+impl Operation for DeleteActivity {
+    const NAME: &'static str = "DeleteActivity";
+    type Output = Empty;
 }
 
 /// Waits up to a minute for a task and takes it.

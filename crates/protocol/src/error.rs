@@ -9,24 +9,31 @@ pub mod code {
     pub const ACTIVITY_WORKER_LIMIT_EXCEEDED: &str = "ActivityWorkerLimitExceeded";
     pub const EXECUTION_ALREADY_EXISTS: &str = "ExecutionAlreadyExists";
     pub const EXECUTION_DOES_NOT_EXIST: &str = "ExecutionDoesNotExist";
+    pub const EXECUTION_NOT_REDRIVABLE: &str = "ExecutionNotRedrivable";
     pub const INCOMPLETE_SIGNATURE: &str = "IncompleteSignatureException";
     pub const INTERNAL_FAILURE: &str = "InternalFailure";
     pub const INVALID_ARN: &str = "InvalidArn";
     pub const INVALID_DEFINITION: &str = "InvalidDefinition";
+    pub const INVALID_ENCRYPTION_CONFIGURATION: &str = "InvalidEncryptionConfiguration";
     pub const INVALID_EXECUTION_INPUT: &str = "InvalidExecutionInput";
+    pub const INVALID_LOGGING_CONFIGURATION: &str = "InvalidLoggingConfiguration";
     pub const INVALID_NAME: &str = "InvalidName";
     pub const INVALID_OUTPUT: &str = "InvalidOutput";
     pub const INVALID_SIGNATURE: &str = "InvalidSignatureException";
     pub const INVALID_TOKEN: &str = "InvalidToken";
+    pub const INVALID_TRACING_CONFIGURATION: &str = "InvalidTracingConfiguration";
     pub const MISSING_AUTHENTICATION_TOKEN: &str = "MissingAuthenticationTokenException";
     pub const MISSING_REQUIRED_PARAMETER: &str = "MissingRequiredParameter";
+    pub const RESOURCE_NOT_FOUND: &str = "ResourceNotFound";
     pub const SERIALIZATION: &str = "SerializationException";
     pub const STATE_MACHINE_ALREADY_EXISTS: &str = "StateMachineAlreadyExists";
+    pub const STATE_MACHINE_DELETING: &str = "StateMachineDeleting";
     pub const STATE_MACHINE_DOES_NOT_EXIST: &str = "StateMachineDoesNotExist";
     pub const STATE_MACHINE_TYPE_NOT_SUPPORTED: &str = "StateMachineTypeNotSupported";
     pub const TASK_DOES_NOT_EXIST: &str = "TaskDoesNotExist";
     pub const TASK_TIMED_OUT: &str = "TaskTimedOut";
     pub const THROTTLING: &str = "ThrottlingException";
+    pub const TOO_MANY_TAGS: &str = "TooManyTags";
     pub const UNKNOWN_OPERATION: &str = "UnknownOperationException";
     pub const UNRECOGNIZED_CLIENT: &str = "UnrecognizedClientException";
     pub const VALIDATION: &str = "ValidationException";
@@ -60,7 +67,11 @@ impl ApiError {
 
     /// The HTTP status that goes with the error.
     pub fn status(&self) -> u16 {
-        if self.code == code::INTERNAL_FAILURE { 500 } else { 400 }
+        match self.code.as_str() {
+            code::INTERNAL_FAILURE => 500,
+            code::RESOURCE_NOT_FOUND => 404,
+            _ => 400,
+        }
     }
 
     /// The reply's body, as AWS writes it.

@@ -40,6 +40,9 @@ pub struct StartExecutionOutput {
 pub struct DescribeExecution {
     /// The execution.
     pub execution_arn: String,
+    /// Everything by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub included_data: Option<IncludedData>,
 }
 
 impl Operation for DescribeExecution {
@@ -76,6 +79,43 @@ pub struct DescribeExecutionOutput {
     /// The explanation, at most 32,768 characters.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// Whether the input is in the reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_details: Option<DataDetails>,
+    /// Whether the output is in the reply, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_details: Option<DataDetails>,
+    /// How often it has been redriven.
+    #[serde(default)]
+    pub redrive_count: u32,
+    /// When it was last redriven.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redrive_date: Option<EpochTime>,
+    /// `REDRIVABLE` or `NOT_REDRIVABLE`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redrive_status: Option<String>,
+    /// Why it cannot be redriven.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redrive_status_reason: Option<String>,
+}
+
+/// Describes an input or an output.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DataDetails {
+    /// Whether it is in the reply.
+    #[serde(default)]
+    pub included: bool,
+}
+
+/// How much a description holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum IncludedData {
+    /// Everything.
+    AllData,
+    /// No definition, input, output, error or cause.
+    MetadataOnly,
 }
 
 /// Where an execution stands.
@@ -119,6 +159,88 @@ impl Operation for StopExecution {
 pub struct StopExecutionOutput {
     /// When it ended.
     pub stop_date: EpochTime,
+}
+
+/// Resumes an execution that did not succeed, at the states that did not.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RedriveExecution {
+    /// The execution.
+    pub execution_arn: String,
+    /// Makes it safe to repeat the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_token: Option<String>,
+}
+
+impl Operation for RedriveExecution {
+    const NAME: &'static str = "RedriveExecution";
+    type Output = RedriveExecutionOutput;
+}
+
+/// The reply to [`RedriveExecution`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RedriveExecutionOutput {
+    /// When it was resumed.
+    pub redrive_date: EpochTime,
+}
+
+/// Lists a state machine's executions, the newest first.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListExecutions {
+    /// The state machine.
+    pub state_machine_arn: String,
+    /// Only those with this status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_filter: Option<ExecutionStatus>,
+    /// The size of a page: 100 by default, 1,000 at most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_results: Option<u32>,
+    /// Where the previous page ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_token: Option<String>,
+}
+
+impl Operation for ListExecutions {
+    const NAME: &'static str = "ListExecutions";
+    type Output = ListExecutionsOutput;
+}
+
+/// The reply to [`ListExecutions`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListExecutionsOutput {
+    /// One page of them.
+    pub executions: Vec<ExecutionListItem>,
+    /// Present when there is another page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_token: Option<String>,
+}
+
+/// An execution in a list.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ExecutionListItem {
+    /// The execution.
+    pub execution_arn: String,
+    /// The state machine.
+    pub state_machine_arn: String,
+    /// The execution's name.
+    pub name: String,
+    /// Where it stands.
+    pub status: ExecutionStatus,
+    /// When it started.
+    pub start_date: EpochTime,
+    /// When it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_date: Option<EpochTime>,
+    /// How often it has been redriven.
+    #[serde(default)]
+    pub redrive_count: u32,
+    /// When it was last redriven.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redrive_date: Option<EpochTime>,
 }
 
 /// Reads the events of an execution.

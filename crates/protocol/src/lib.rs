@@ -10,6 +10,7 @@ mod executions;
 mod machines;
 mod schedules;
 mod signature;
+mod tags;
 mod time;
 
 pub use activities::*;
@@ -19,6 +20,7 @@ pub use executions::*;
 pub use machines::*;
 pub use schedules::*;
 pub use signature::{KeyPair, ReceivedRequest};
+pub use tags::*;
 pub use time::EpochTime;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};

@@ -16,6 +16,9 @@ const SECRET_KEY: &str = "StateCore:AwsSecretKey";
 const DATABASE: &str = "StateCore:Database";
 const MACHINES: &str = "StateCore:Machines";
 const MAX_PAYLOAD_BYTES: &str = "StateCore:MaxPayloadBytes";
+const MAX_HISTORY_EVENTS: &str = "StateCore:MaxHistoryEvents";
+const RETENTION_DAYS: &str = "StateCore:ExecutionRetentionDays";
+const COUNT_LIMIT: &str = "StateCore:ExecutionsCountLimit";
 
 /// Everything that the orchestrator reads.
 #[derive(Clone, Debug)]
@@ -30,6 +33,12 @@ pub struct StatesSettings {
     pub machines: Option<PathBuf>,
     /// The largest input or output of a state.
     pub max_payload_bytes: usize,
+    /// The longest history of an execution.
+    pub max_history_events: u64,
+    /// For how long an ended execution is kept. `None` keeps all.
+    pub retention_days: Option<u32>,
+    /// How many ended executions each state machine keeps. `None` keeps all.
+    pub executions_count_limit: Option<u32>,
     /// Holds the generated keys and, by default, the database. It may not exist yet.
     pub data_folder: PathBuf,
 }
@@ -56,6 +65,9 @@ impl StatesSettings {
             DATABASE,
             MACHINES,
             MAX_PAYLOAD_BYTES,
+            MAX_HISTORY_EVENTS,
+            RETENTION_DAYS,
+            COUNT_LIMIT,
         ]);
 
         let data_folder = sources.data_folder()?;
@@ -71,9 +83,19 @@ impl StatesSettings {
             max_payload_bytes: settings.parse_or(MAX_PAYLOAD_BYTES, 8 * MEBIBYTE, |value| {
                 value.number(1..=256 * MEBIBYTE)
             })?,
+            max_history_events: settings.parse_or(MAX_HISTORY_EVENTS, 2_000_000, |value| {
+                value.number(10..=1_000_000_000)
+            })?,
+            retention_days: settings.parse_or(RETENTION_DAYS, Some(90), limit)?,
+            executions_count_limit: settings.parse_or(COUNT_LIMIT, None, limit)?,
             data_folder,
         })
     }
+}
+
+/// 0 stands for no limit.
+fn limit(value: &Value) -> Result<Option<u32>, Error> {
+    Ok(Some(value.number(0..=1_000_000)?).filter(|limit| *limit > 0))
 }
 
 fn database(value: &Value, sources: &Sources) -> StatesDatabase {

@@ -28,6 +28,35 @@ pub(crate) fn names<const N: usize>(arn: &str, kind: &str) -> Result<[String; N]
         .filter(|names| names.iter().all(|name| asl::is_valid_name(name)))
         .map(|names| names.map(str::to_owned))
         .ok_or_else(|| {
-            ApiError::new(code::INVALID_ARN, format!("Invalid Arn: '{arn:.256}' names no {kind}"))
+            let qualified = kind == "stateMachine"
+                && arn.contains(":stateMachine:")
+                && arn.split(':').count() == 8;
+            let hint =
+                if qualified { "; Transload does not offer versions or aliases" } else { "" };
+            ApiError::new(
+                code::INVALID_ARN,
+                format!("Invalid Arn: '{arn:.256}' names no {kind}{hint}"),
+            )
         })
+}
+
+/// What can be tagged, by name.
+pub(crate) enum Resource {
+    Activity(String),
+    Machine(String),
+}
+
+impl Resource {
+    pub(crate) fn parse(arn: &str) -> Result<Self, ApiError> {
+        names(arn, "activity")
+            .map(|[name]| Self::Activity(name))
+            .or_else(|_| names(arn, "stateMachine").map(|[name]| Self::Machine(name)))
+    }
+
+    pub(crate) fn arn(&self) -> String {
+        match self {
+            Self::Activity(name) => activity(name),
+            Self::Machine(name) => machine(name),
+        }
+    }
 }

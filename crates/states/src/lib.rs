@@ -8,6 +8,7 @@ mod api;
 mod arn;
 mod engine;
 mod folder;
+mod retention;
 mod schedule;
 mod server;
 mod service;
@@ -15,5 +16,6 @@ mod store;
 mod token;
 
 pub use folder::{FolderFaults, MachineFolder};
+pub use retention::Retention;
 pub use server::{Database, Error, Options, Server};
 pub use store::{Connect, Connection};

@@ -9,6 +9,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    Retention,
     api::Api,
     engine::EngineThread,
     folder::MachineFolder,
@@ -19,7 +20,6 @@ use crate::{
     },
 };
 
-const MAX_HISTORY_EVENTS: u64 = 2_000_000;
 /// How long calls in progress may take to end after a shutdown.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
@@ -65,6 +65,10 @@ pub struct Options {
     pub secret_key: SecretString,
     /// The largest input or output of an execution, a state or a task.
     pub max_payload_bytes: usize,
+    /// An execution whose history reaches this length fails.
+    pub max_history_events: u64,
+    /// Which ended executions are kept.
+    pub retention: Retention,
 }
 
 /// Why an orchestrator cannot start or go on.
@@ -105,12 +109,21 @@ pub struct Server {
     store: Store,
     keys: KeyPair,
     limits: asl::Limits,
+    retention: Retention,
 }
 
 impl Server {
     /// Opens and migrates the database, and takes the port. Nothing runs before [`Server::run`].
     pub async fn bind(options: Options) -> Result<Self, Error> {
-        let Options { listen, database, access_key, secret_key, max_payload_bytes } = options;
+        let Options {
+            listen,
+            database,
+            access_key,
+            secret_key,
+            max_payload_bytes,
+            max_history_events,
+            retention,
+        } = options;
         if access_key.is_empty() || secret_key.expose_secret().is_empty() {
             return Err(Error::MissingKey);
         }
@@ -130,7 +143,8 @@ impl Server {
             database,
             store,
             keys: KeyPair { access_key, secret_key },
-            limits: asl::Limits { max_payload_bytes, max_history_events: MAX_HISTORY_EVENTS },
+            limits: asl::Limits { max_payload_bytes, max_history_events },
+            retention,
         })
     }
 
@@ -159,6 +173,7 @@ impl Server {
     /// Serves until `shutdown`, which ends open long polls at once. The database is free on return.
     pub async fn run(self, shutdown: CancellationToken) -> Result<(), Error> {
         let (engine, thread) = EngineThread::spawn(self.store, self.limits);
+        let sweeping = self.retention.enforce(engine.clone());
         let listening = engine.clone();
         let notifications = async {
             if let Database::Postgres(connect) = self.database {
@@ -188,6 +203,7 @@ impl Server {
         let result = tokio::select! {
             served = serving => served.map_err(|reason| Error::Listen { address: self.address, reason }),
             () = overdue => Ok(()),
+            () = sweeping => Ok(()),
             () = notifications => Ok(()),
             () = thread.ended() => Err(Error::EngineStopped),
         };

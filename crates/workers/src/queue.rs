@@ -118,7 +118,7 @@ impl Poller<'_> {
 
     /// Waits for the orchestrator for as long as it takes, and returns the activity's ARN.
     async fn register(&self) -> String {
-        let request = CreateActivity { name: self.queue.name.clone() };
+        let request = CreateActivity { name: self.queue.name.clone(), tags: None };
         let mut backoff = self.backoff();
         loop {
             let answer = self.shift.worker.client.call(&request).await;

@@ -30,7 +30,7 @@ pub(super) fn length(
     Ok(())
 }
 
-fn size(field: &str, text: &str, max_bytes: usize) -> Result<(), ApiError> {
+pub(super) fn size(field: &str, text: &str, max_bytes: usize) -> Result<(), ApiError> {
     if text.len() > max_bytes {
         let message = format!("'{field}' has {} bytes, and the limit is {max_bytes}", text.len());
         return Err(ApiError::new(code::VALIDATION, message));
@@ -65,16 +65,4 @@ pub(super) fn failure(error: Option<String>, cause: Option<String>) -> Result<Fa
     length("error", error.as_deref(), 256)?;
     length("cause", cause.as_deref(), 32_768)?;
     Ok(Failure::new(error, cause))
-}
-
-pub(super) fn page_size(max_results: Option<u32>) -> Result<u32, ApiError> {
-    match max_results {
-        None | Some(0) => Ok(100),
-        Some(size @ ..=1000) => Ok(size),
-        Some(_) => Err(ApiError::new(code::VALIDATION, "'maxResults' may be 1000 at most")),
-    }
-}
-
-pub(super) fn invalid_page_token() -> ApiError {
-    ApiError::new(code::INVALID_TOKEN, "Invalid Token: 'nextToken' is not from an earlier page")
 }

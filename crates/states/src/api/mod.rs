@@ -1,9 +1,17 @@
 //! HTTP: signatures, routing by operation, and the form of replies.
+//!
+//! Each topic has a file whose operations check their request and then pass it to the engine.
 
+mod activities;
 pub(crate) mod checks;
 mod departures;
+mod executions;
+mod machines;
+mod not_offered;
 mod operations;
+mod paging;
 mod schedules;
+mod tags;
 
 use std::sync::Arc;
 
@@ -18,6 +26,7 @@ use axum::{
 use departures::Departures;
 use jiff::Timestamp;
 use protocol::{ApiError, CONTENT_TYPE, KeyPair, Operation, ReceivedRequest, TARGET_HEADER, code};
+use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -72,7 +81,14 @@ impl Api {
         match target.strip_prefix(TARGET_PREFIX).unwrap_or_default() {
             CreateActivity::NAME => self.serve::<CreateActivity>(body).await,
             CreateStateMachine::NAME => self.serve::<CreateStateMachine>(body).await,
+            DeleteActivity::NAME => self.serve::<DeleteActivity>(body).await,
+            DeleteStateMachine::NAME => self.serve::<DeleteStateMachine>(body).await,
+            DescribeActivity::NAME => self.serve::<DescribeActivity>(body).await,
             DescribeExecution::NAME => self.serve::<DescribeExecution>(body).await,
+            DescribeStateMachine::NAME => self.serve::<DescribeStateMachine>(body).await,
+            DescribeStateMachineForExecution::NAME => {
+                self.serve::<DescribeStateMachineForExecution>(body).await
+            }
             EndPolls::NAME => self.serve::<EndPolls>(body).await,
             GetActivityTask::NAME => self.serve::<GetActivityTask>(body).await,
             GetExecutionHistory::NAME => self.serve::<GetExecutionHistory>(body).await,
@@ -80,26 +96,37 @@ impl Api {
             ListSchedules::NAME => self.serve::<ListSchedules>(body).await,
             PutSchedule::NAME => self.serve::<PutSchedule>(body).await,
             DeleteSchedule::NAME => self.serve::<DeleteSchedule>(body).await,
+            ListExecutions::NAME => self.serve::<ListExecutions>(body).await,
+            ListStateMachines::NAME => self.serve::<ListStateMachines>(body).await,
+            ListTagsForResource::NAME => self.serve::<ListTagsForResource>(body).await,
             SendTaskFailure::NAME => self.serve::<SendTaskFailure>(body).await,
             SendTaskHeartbeat::NAME => self.serve::<SendTaskHeartbeat>(body).await,
             SendTaskSuccess::NAME => self.serve::<SendTaskSuccess>(body).await,
             StartExecution::NAME => self.serve::<StartExecution>(body).await,
             StopExecution::NAME => self.serve::<StopExecution>(body).await,
+            TagResource::NAME => self.serve::<TagResource>(body).await,
+            UntagResource::NAME => self.serve::<UntagResource>(body).await,
             UpdateStateMachine::NAME => self.serve::<UpdateStateMachine>(body).await,
-            _ => Err(ApiError::new(
-                code::UNKNOWN_OPERATION,
-                format!("'{target:.100}' is not supported"),
-            )),
+            ValidateStateMachineDefinition::NAME => {
+                self.serve::<ValidateStateMachineDefinition>(body).await
+            }
+            _ => Err(not_offered::operation(target)),
         }
     }
 
     async fn serve<O: Serve>(&self, body: &[u8]) -> Result<String, ApiError> {
-        let request: O = serde_json::from_slice(body).map_err(|error| {
-            ApiError::new(code::SERIALIZATION, format!("{:.300}", error.to_string()))
-        })?;
+        not_offered::check_members(O::NAME, body)?;
+        let request: O = parse(body)?;
         serde_json::to_string(&request.serve(self).await?)
             .map_err(|error| ApiError::new(code::INTERNAL_FAILURE, error.to_string()))
     }
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
+    serde_json::from_slice(body).map_err(|error| {
+        let code = if error.is_data() { code::VALIDATION } else { code::SERIALIZATION };
+        ApiError::new(code, format!("{:.300}", error.to_string()))
+    })
 }
 
 async fn call(State(api): State<Arc<Api>>, request: Request) -> Response {

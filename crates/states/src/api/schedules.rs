@@ -2,7 +2,10 @@
 
 use protocol::{ApiError, DeleteSchedule, ListSchedules, PutSchedule, code};
 
-use super::{Api, Serve, checks};
+use super::{
+    Api, Serve,
+    paging::{List, MAX_PAGE, page_size},
+};
 use crate::{
     arn,
     schedule::{self, Plan},
@@ -37,20 +40,21 @@ impl Serve for ListSchedules {
     async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
         let machine = self.state_machine_arn.map(|arn| arn::names(&arn, "stateMachine"));
         let machine = machine.transpose()?.map(|[name]| name);
-        let page_size = checks::page_size(self.max_results)?;
-        let after = match &self.next_token {
-            None => ("", ""),
-            Some(token) => token
-                .split_once(':')
-                .filter(|(machine, name)| asl::is_valid_name(machine) && asl::is_valid_name(name))
-                .ok_or_else(checks::invalid_page_token)?,
-        };
-        let after = (after.0.to_owned(), after.1.to_owned());
-        api.engine
+        let list = List(format!("schedules {machine:?}"));
+        let size = page_size(self.max_results, MAX_PAGE)?;
+        let after: String = list.position(self.next_token.as_deref())?.unwrap_or_default();
+        let mut page = api
+            .engine
             .call(move |service| {
-                service.list_schedules(machine.as_deref(), (&after.0, &after.1), page_size)
+                service.list_schedules(
+                    machine.as_deref(),
+                    after.split_once(':').unwrap_or_default(),
+                    size,
+                )
             })
-            .await
+            .await?;
+        list.seal(&mut page.next_token);
+        Ok(page)
     }
 }
 

@@ -115,7 +115,7 @@ impl MachineFolder {
     /// Stores it in one transaction, and logs what that changed.
     pub(crate) fn load(&self, store: &Store, limits: asl::Limits) -> CallResult<()> {
         let transaction = Transaction::begin(store)?;
-        let service = Service {
+        let mut service = Service {
             store: &transaction,
             caches: &Caches::default(),
             limits,

@@ -1,8 +1,8 @@
-//! Registering and listing activities.
+//! Registering, listing and deleting activities.
 
-use protocol::{ActivityListItem, CreateActivityOutput, ListActivitiesOutput, code};
+use protocol::{ActivityListItem, CreateActivityOutput, Empty, ListActivitiesOutput, code};
 
-use super::{CallResult, Service, epoch_time, refuse};
+use super::{CallResult, Service, epoch_time, page, refuse};
 use crate::{arn, store::Activity};
 
 impl Service<'_> {
@@ -26,25 +26,42 @@ impl Service<'_> {
         after: &str,
         page_size: u32,
     ) -> CallResult<ListActivitiesOutput> {
-        let mut rows = self.store.activities(after, page_size + 1)?;
-        let has_more = rows.len() > page_size as usize;
-        rows.truncate(page_size as usize);
-        let next_token = rows.last().filter(|_| has_more).map(|last| last.name.clone());
-        let activities = rows.into_iter().map(|row| ActivityListItem {
-            activity_arn: arn::activity(&row.name),
-            name: row.name,
-            creation_date: epoch_time(row.created_at),
-        });
-        Ok(ListActivitiesOutput { activities: activities.collect(), next_token })
+        let rows = self.store.activities(after, page_size + 1)?;
+        let (rows, next_token) = page(rows, page_size, |last| last.name.clone());
+        Ok(ListActivitiesOutput { activities: rows.into_iter().map(item).collect(), next_token })
     }
 
-    pub(crate) fn require_activity(&self, name: &str) -> CallResult<()> {
-        let missing = || {
+    pub(crate) fn describe_activity(&self, name: &str) -> CallResult<ActivityListItem> {
+        self.store.activity(name)?.map(item).ok_or_else(|| {
             refuse(
                 code::ACTIVITY_DOES_NOT_EXIST,
                 format!("Activity Does Not Exist: '{}'", arn::activity(name)),
             )
-        };
-        self.store.activity(name)?.map(drop).ok_or_else(missing)
+        })
+    }
+
+    /// Tasks that workers hold may still be reported. Those that wait for a worker fail.
+    pub(crate) fn delete_activity(&mut self, name: &str) -> CallResult<Empty> {
+        if self.store.activity(name)?.is_some() {
+            self.store.delete_activity(name)?;
+            self.store.delete_tags(&arn::activity(name))?;
+            self.fail_stranded_tasks()?;
+            // Its pollers, here and on other orchestrators, look again and are refused.
+            self.offered.insert(name.to_owned());
+            self.store.notify(name)?;
+        }
+        Ok(Empty {})
+    }
+
+    pub(crate) fn require_activity(&self, name: &str) -> CallResult<()> {
+        self.describe_activity(name).map(drop)
+    }
+}
+
+fn item(activity: Activity) -> ActivityListItem {
+    ActivityListItem {
+        activity_arn: arn::activity(&activity.name),
+        name: activity.name,
+        creation_date: epoch_time(activity.created_at),
     }
 }

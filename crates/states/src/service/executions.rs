@@ -2,11 +2,12 @@
 
 use asl::{Event, Failure};
 use protocol::{
-    DescribeExecutionOutput, ExecutionStatus, GetExecutionHistoryOutput, HistoryEvent,
-    StartExecutionOutput, StopExecutionOutput, code,
+    DataDetails, DescribeExecutionOutput, ExecutionListItem, ExecutionStatus,
+    GetExecutionHistoryOutput, HistoryEvent, ListExecutionsOutput, StartExecutionOutput,
+    StopExecutionOutput, code,
 };
 
-use super::{CallResult, Service, epoch_time, refuse};
+use super::{CallResult, Service, epoch_time, page, refuse};
 use crate::{
     arn,
     store::{ExecutionId, HistoryPage, NewExecution},
@@ -19,7 +20,7 @@ impl Service<'_> {
         name: &str,
         input: &str,
     ) -> CallResult<StartExecutionOutput> {
-        let machine = self.require_machine(machine)?;
+        let machine = self.require_active_machine(machine)?;
         let execution_arn = arn::execution(&machine.name, name);
         let started_at = match self.store.find_execution(&machine.name, name)? {
             Some(id)
@@ -56,6 +57,7 @@ impl Service<'_> {
         name: &str,
     ) -> CallResult<DescribeExecutionOutput> {
         let id = self.require_execution(machine, name)?;
+        let (redrive_count, redriven_at) = self.store.redrives(id)?;
         let running = DescribeExecutionOutput {
             execution_arn: arn::execution(machine, name),
             state_machine_arn: arn::machine(machine),
@@ -67,11 +69,18 @@ impl Service<'_> {
             output: None,
             error: None,
             cause: None,
+            input_details: Some(DataDetails { included: true }),
+            output_details: None,
+            redrive_count,
+            redrive_date: redriven_at.map(epoch_time),
+            redrive_status: None,
+            redrive_status_reason: None,
         };
         let Some(ending) = self.store.ending(id)? else { return Ok(running) };
         Ok(DescribeExecutionOutput {
             status: ending.status,
             stop_date: Some(epoch_time(ending.stopped_at)),
+            output_details: ending.output.is_some().then_some(DataDetails { included: true }),
             output: ending.output,
             error: ending.error,
             cause: ending.cause,
@@ -91,6 +100,29 @@ impl Service<'_> {
         }
         self.advance(id, Event::Stop(reason.clone()))?;
         Ok(StopExecutionOutput { stop_date: epoch_time(self.now) })
+    }
+
+    pub(crate) fn list_executions(
+        &self,
+        machine: &str,
+        status: Option<ExecutionStatus>,
+        before: ExecutionId,
+        page_size: u32,
+    ) -> CallResult<ListExecutionsOutput> {
+        self.require_machine(machine)?;
+        let rows = self.store.executions(machine, status, before, page_size + 1)?;
+        let (rows, next_token) = page(rows, page_size, |last| last.id.to_string());
+        let executions = rows.into_iter().map(|row| ExecutionListItem {
+            execution_arn: arn::execution(machine, &row.name),
+            state_machine_arn: arn::machine(machine),
+            name: row.name,
+            status: row.status,
+            start_date: epoch_time(row.started_at),
+            stop_date: row.stopped_at.map(epoch_time),
+            redrive_count: row.redrive_count,
+            redrive_date: row.redriven_at.map(epoch_time),
+        });
+        Ok(ListExecutionsOutput { executions: executions.collect(), next_token })
     }
 
     /// The page's token is the id of the event that follows it.
@@ -115,7 +147,7 @@ impl Service<'_> {
         Ok(GetExecutionHistoryOutput { events: events.collect(), next_token })
     }
 
-    fn require_execution(&self, machine: &str, name: &str) -> CallResult<ExecutionId> {
+    pub(super) fn require_execution(&self, machine: &str, name: &str) -> CallResult<ExecutionId> {
         self.store.find_execution(machine, name)?.ok_or_else(|| {
             refuse(
                 code::EXECUTION_DOES_NOT_EXIST,

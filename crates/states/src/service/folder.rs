@@ -9,7 +9,7 @@ use crate::folder::{FolderFaults, MachineFolder};
 
 impl Service<'_> {
     /// Returns a line for each change. A machine whose file is gone stays, with its executions.
-    pub(crate) fn load_folder(&self, folder: &MachineFolder) -> CallResult<Vec<String>> {
+    pub(crate) fn load_folder(&mut self, folder: &MachineFolder) -> CallResult<Vec<String>> {
         let (mut revised, mut faults) = (Vec::new(), Vec::new());
         for entry in &folder.schedules {
             let stored = self.store.schedule(&entry.plan.machine, &entry.plan.name)?;
@@ -30,6 +30,9 @@ impl Service<'_> {
 
         let mut changes = Vec::new();
         for (name, definition) in &folder.machines {
+            while let Some(machine) = self.store.machine(name)?.filter(|machine| machine.deleting) {
+                self.dismantle(&machine)?;
+            }
             match self.store.machine(name)? {
                 Some(machine) if self.store.definition(machine.definition)? == *definition => {}
                 Some(_) => {

@@ -10,8 +10,10 @@ mod executions;
 mod folder;
 mod machines;
 mod notice;
+mod removal;
 mod schedules;
 mod steps;
+mod tags;
 mod tasks;
 
 use std::collections::HashSet;
@@ -60,4 +62,17 @@ fn refuse(code: &str, message: impl Into<String>) -> CallError {
 
 fn epoch_time(time: Millis) -> EpochTime {
     EpochTime(Timestamp::from_millisecond(time).unwrap_or(Timestamp::UNIX_EPOCH))
+}
+
+/// Takes rows that were read with a limit of `size + 1`. Gives a page, and its last row's position
+/// if more follow.
+fn page<T>(
+    mut rows: Vec<T>,
+    size: u32,
+    position: impl Fn(&T) -> String,
+) -> (Vec<T>, Option<String>) {
+    let has_more = rows.len() > size as usize;
+    rows.truncate(size as usize);
+    let next = rows.last().filter(|_| has_more).map(position);
+    (rows, next)
 }

@@ -20,7 +20,7 @@ const GRACE: Millis = 60_000;
 
 impl Service<'_> {
     pub(crate) fn put_schedule(&self, plan: &Plan) -> CallResult<Schedule> {
-        self.require_machine(&plan.machine)?;
+        self.require_active_machine(&plan.machine)?;
         let stored = self.store.schedule(&plan.machine, &plan.name)?;
         let schedule =
             self.revise(stored, plan).map_err(|cause| refuse(code::VALIDATION, cause))?;

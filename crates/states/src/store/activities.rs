@@ -1,8 +1,8 @@
 //! The activities that workers have registered.
 
-use asl::Millis;
+use asl::{Millis, ThreadId};
 
-use super::{Result, Transaction, database::Row};
+use super::{ExecutionId, Result, Transaction, database::Row};
 
 pub(crate) struct Activity {
     pub(crate) name: String,
@@ -15,6 +15,7 @@ fn read(row: &mut Row) -> Result<Activity> {
 
 impl Transaction<'_> {
     pub(crate) fn add_activity(&self, activity: &Activity) -> Result<()> {
+        self.execute("DELETE FROM deleted_activities WHERE name = ?1", &[&activity.name])?;
         self.execute(
             "INSERT INTO activities (name, created_at) VALUES (?1, ?2)",
             &[&activity.name, &activity.created_at],
@@ -29,5 +30,19 @@ impl Transaction<'_> {
     pub(crate) fn activities(&self, after: &str, limit: u32) -> Result<Vec<Activity>> {
         let sql = "SELECT name, created_at FROM activities WHERE name > ?1 ORDER BY name LIMIT ?2";
         self.all(sql, &[&after, &limit], read)
+    }
+
+    /// The name is remembered, to tell it from one that is yet to be registered.
+    pub(crate) fn delete_activity(&self, name: &str) -> Result<()> {
+        self.execute("DELETE FROM activities WHERE name = ?1", &[&name])?;
+        self.execute("INSERT INTO deleted_activities (name) VALUES (?1)", &[&name])
+    }
+
+    /// A task that is on offer for a deleted activity, with that activity.
+    pub(crate) fn stranded_task(&self) -> Result<Option<(ExecutionId, ThreadId, String)>> {
+        let sql = "SELECT execution, thread, activity FROM tasks WHERE id = (
+                       SELECT min((SELECT id FROM tasks WHERE activity = d.name AND secret IS NULL ORDER BY id LIMIT 1))
+                       FROM deleted_activities d)";
+        self.optional(sql, &[], |row| Ok((row.take()?, ThreadId(row.take()?), row.take()?)))
     }
 }

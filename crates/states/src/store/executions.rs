@@ -36,11 +36,16 @@ pub(crate) struct Ending {
 impl Transaction<'_> {
     pub(crate) fn add_execution(&self, new: &NewExecution<'_>) -> Result<ExecutionId> {
         let Machine { name: machine, definition, role_arn, .. } = new.machine;
-        self.value(
+        let id = self.value(
             "INSERT INTO executions (machine, name, unique_id, definition, role_arn, started_at, input)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING id",
             &[machine, &new.name, &new.unique_id, definition, role_arn, &new.started_at, &new.input],
-        )
+        )?;
+        self.execute(
+            "INSERT INTO statuses (execution, machine, status) VALUES (?1, ?2, 'RUNNING')",
+            &[&id, machine],
+        )?;
+        Ok(id)
     }
 
     pub(crate) fn find_execution(&self, machine: &str, name: &str) -> Result<Option<ExecutionId>> {
@@ -79,6 +84,7 @@ impl Transaction<'_> {
             "INSERT INTO endings (execution, status, stopped_at, error, cause, output) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
             &[&id, &status.as_str(), &ending.stopped_at, &ending.error, &ending.cause, &ending.output],
         )?;
+        self.set_status(id, ending.status, Some(ending.stopped_at))?;
         self.execute("DELETE FROM tasks WHERE execution = ?1", &[&id])?;
         self.execute("DELETE FROM timers WHERE execution = ?1", &[&id])?;
         if ending.status == ExecutionStatus::Succeeded {

@@ -14,6 +14,14 @@ pub(crate) struct HistoryPage {
     pub(crate) max_bytes: usize,
 }
 
+impl HistoryPage {
+    fn select(self, columns: &str) -> String {
+        let range =
+            if self.backwards { "id <= ?2 ORDER BY id DESC" } else { "id >= ?2 ORDER BY id" };
+        format!("SELECT {columns} FROM history WHERE execution = ?1 AND {range} LIMIT ?3")
+    }
+}
+
 impl Transaction<'_> {
     pub(crate) fn add_event(&self, execution: ExecutionId, event: &HistoryEvent) -> Result<()> {
         let details = serde_json::to_string(&event.details)?;
@@ -28,20 +36,9 @@ impl Transaction<'_> {
         execution: ExecutionId,
         page: HistoryPage,
     ) -> Result<Vec<HistoryEvent>> {
-        let range =
-            if page.backwards { "id <= ?2 ORDER BY id DESC" } else { "id >= ?2 ORDER BY id" };
-        let select = |columns| {
-            format!("SELECT {columns} FROM history WHERE execution = ?1 AND {range} LIMIT ?3")
-        };
-        let params = [&execution as _, &page.from as _, &page.max_events as _];
-        let (mut count, mut bytes) = (0u32, 0);
-        for size in self.all(&select("octet_length(details)"), &params, |row| row.take::<u32>())? {
-            if bytes <= page.max_bytes {
-                (count, bytes) = (count + 1, bytes + size as usize);
-            }
-        }
+        let (count, _) = self.measure_history(execution, page)?;
         self.all(
-            &select("id, previous_id, time, kind, details"),
+            &page.select("id, previous_id, time, kind, details"),
             &[&execution, &page.from, &count],
             |row| {
                 Ok(HistoryEvent {
@@ -53,5 +50,23 @@ impl Transaction<'_> {
                 })
             },
         )
+    }
+
+    /// How many events and bytes a page has.
+    pub(super) fn measure_history(
+        &self,
+        execution: ExecutionId,
+        page: HistoryPage,
+    ) -> Result<(u32, usize)> {
+        let params = [&execution as _, &page.from as _, &page.max_events as _];
+        let (mut count, mut bytes) = (0, 0);
+        for size in
+            self.all(&page.select("octet_length(details)"), &params, |row| row.take::<u32>())?
+        {
+            if bytes <= page.max_bytes {
+                (count, bytes) = (count + 1, bytes + size as usize);
+            }
+        }
+        Ok((count, bytes))
     }
 }

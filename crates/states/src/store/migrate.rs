@@ -3,8 +3,11 @@
 use super::{Result, Store, Transaction};
 
 /// The schema's version is the number of these that have run. Released ones never change.
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/001-executions.sql"), include_str!("migrations/004-schedules.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001-executions.sql"),
+    include_str!("migrations/002-catalog.sql"),
+    include_str!("migrations/004-schedules.sql"),
+];
 
 /// Runs the missing migrations, all or none.
 pub(crate) fn migrate(database: &Store) -> Result<()> {

@@ -103,10 +103,7 @@ impl Transaction<'_> {
         self.optional(&sql, &[], read)
     }
 
-    /// The name of one running execution of a machine.
-    pub(crate) fn running_execution(&self, machine: &str) -> Result<Option<String>> {
-        let sql = "SELECT name FROM executions WHERE machine = ?1
-                   AND NOT EXISTS (SELECT 1 FROM endings WHERE execution = executions.id) LIMIT 1";
-        self.optional(sql, &[&machine], Row::take)
+    pub(crate) fn delete_schedules(&self, machine: &str) -> Result<()> {
+        self.execute("DELETE FROM schedules WHERE machine = ?1", &[&machine])
     }
 }

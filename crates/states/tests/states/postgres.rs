@@ -63,6 +63,13 @@ impl Storage {
         self
     }
 
+    pub(crate) async fn count(&self, table: &str) -> i64 {
+        let (client, connection) = self.0.own.connect(NoTls).await.unwrap();
+        tokio::spawn(connection);
+        let sql = format!("SELECT count(*) FROM transload_states.{table}");
+        client.query_one(&sql, &[]).await.unwrap().get(0)
+    }
+
     pub(crate) async fn execute(&self, sql: &str) {
         execute(&self.0.own, &format!("SET search_path = transload_states; {sql}")).await;
     }

@@ -29,6 +29,11 @@ impl Storage {
         copy
     }
 
+    pub(crate) async fn count(&self, table: &str) -> i64 {
+        let database = rusqlite::Connection::open(self.0.path().join("states.db")).unwrap();
+        database.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0)).unwrap()
+    }
+
     pub(crate) async fn execute(&self, sql: &str) {
         rusqlite::Connection::open(self.0.path().join("states.db"))
             .unwrap()

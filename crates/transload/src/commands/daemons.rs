@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use settings::{KeyPair, Sources, StatesDatabase, StatesSettings};
-use states::{Database, MachineFolder, Server};
+use states::{Database, MachineFolder, Retention, Server};
 use workers::Shutdown;
 
 use super::open_stores;
@@ -34,6 +34,13 @@ pub(super) async fn states(machines: Option<PathBuf>) -> Result<(), Failed> {
 pub(super) async fn bind(settings: StatesSettings) -> Result<Server, Failed> {
     let KeyPair { access_key, secret_key } = match settings.keys {
         Some(keys) => keys,
+        // Each node would make a pair of its own, and refuse the calls signed for another.
+        None if matches!(settings.database, StatesDatabase::Postgres(_)) => {
+            return Err(Failed::usage(
+                "orchestrators on PostgreSQL must share their keys: set \
+                 DFAKTO_STATES_STATECORE__AwsAccessKey and DFAKTO_STATES_STATECORE__AwsSecretKey",
+            ));
+        }
         None => {
             let keys = KeyPair::read_or_create(&settings.data_folder)?;
             tracing::info!("the keys are in {}", KeyPair::file(&settings.data_folder).display());
@@ -51,6 +58,11 @@ pub(super) async fn bind(settings: StatesSettings) -> Result<Server, Failed> {
         access_key,
         secret_key,
         max_payload_bytes: settings.max_payload_bytes,
+        max_history_events: settings.max_history_events,
+        retention: Retention {
+            days: settings.retention_days,
+            executions_per_machine: settings.executions_count_limit,
+        },
     };
     Server::bind(options).await.map_err(Failed::usage)
 }

@@ -87,12 +87,15 @@ async fn execute(
 ) -> Result<DescribeExecutionOutput, ClientError> {
     // The worker registers them too, but perhaps not before the first state needs one.
     for queue in queues {
-        client.call(&CreateActivity { name: queue.name.clone() }).await?;
+        client.call(&CreateActivity { name: queue.name.clone(), tags: None }).await?;
     }
     let machine = CreateStateMachine { name: "run".to_owned(), definition, ..Default::default() };
     let state_machine_arn = client.call(&machine).await?.state_machine_arn;
     let start = StartExecution { state_machine_arn, name: None, input: Some(input) };
-    let describe = DescribeExecution { execution_arn: client.call(&start).await?.execution_arn };
+    let describe = DescribeExecution {
+        execution_arn: client.call(&start).await?.execution_arn,
+        included_data: None,
+    };
     let mut pause = FIRST_LOOK;
     loop {
         let execution = client.call(&describe).await?;

@@ -8,7 +8,7 @@ async fn a_call_with_the_wrong_secret_changes_nothing() {
     let states = Orchestrator::new().await;
     let stranger =
         Client::new(ClientOptions { secret_key: "wrong".into(), ..states.access.clone() }).unwrap();
-    let refused = stranger.call(&CreateActivity { name: "Work".into() }).await;
+    let refused = stranger.call(&CreateActivity { name: "Work".into(), tags: None }).await;
     assert!(
         matches!(refused, Err(ClientError::Api(error)) if error.code == code::INVALID_SIGNATURE)
     );
@@ -30,11 +30,16 @@ async fn bad_requests_get_the_error_names_of_aws() {
         input: Some(input.into()),
     };
     let another = one_task(json!({ "Comment": "another" })).to_string();
-    let unknown =
-        DescribeExecution { execution_arn: "arn:aws:states:r:1:execution:machine:none".into() };
+    let unknown = DescribeExecution {
+        execution_arn: "arn:aws:states:r:1:execution:machine:none".into(),
+        included_data: None,
+    };
     assert_eq!(states.refusal(create("{}".into())).await, code::INVALID_DEFINITION);
     assert_eq!(states.refusal(create(another)).await, code::STATE_MACHINE_ALREADY_EXISTS);
-    assert_eq!(states.refusal(CreateActivity { name: "a b".into() }).await, code::INVALID_NAME);
+    assert_eq!(
+        states.refusal(CreateActivity { name: "a b".into(), tags: None }).await,
+        code::INVALID_NAME
+    );
     assert_eq!(states.refusal(start("machine", "{}")).await, code::INVALID_ARN);
     assert_eq!(
         states.refusal(start(&format!("{machine}2"), "{}")).await,
@@ -114,7 +119,7 @@ async fn history_and_activities_come_in_pages() {
     let last = &states.call(newest).await.events[0];
     assert_eq!((last.id, last.detail("output")), (7, None));
 
-    states.call(CreateActivity { name: "Rest".into() }).await;
+    states.call(CreateActivity { name: "Rest".into(), tags: None }).await;
     let first = states.call(ListActivities { max_results: Some(1), next_token: None }).await;
     let second =
         states.call(ListActivities { max_results: Some(1), next_token: first.next_token }).await;

@@ -1,7 +1,9 @@
 //! What must hold on every store. It is compiled once for each.
 
 mod calls;
+mod catalog;
 mod durability;
 pub(crate) mod orchestrator;
+mod removal;
 pub(crate) mod schedules;
 mod tasks;

@@ -27,6 +27,8 @@ pub(crate) fn options(storage: &Storage) -> Options {
         access_key: "key".into(),
         secret_key: "secret".into(),
         max_payload_bytes: 10_000,
+        max_history_events: 100_000,
+        retention: Default::default(),
     }
 }
 
@@ -115,7 +117,7 @@ impl Orchestrator {
     }
 
     pub(crate) async fn register(&self) {
-        self.call(CreateActivity { name: "Work".into() }).await;
+        self.call(CreateActivity { name: "Work".into(), tags: None }).await;
     }
 
     pub(crate) async fn take(&self) -> GetActivityTaskOutput {
@@ -126,8 +128,12 @@ impl Orchestrator {
     pub(crate) async fn ended(&self, execution: &str) -> DescribeExecutionOutput {
         let wait = async {
             loop {
-                let described =
-                    self.call(DescribeExecution { execution_arn: execution.into() }).await;
+                let described = self
+                    .call(DescribeExecution {
+                        execution_arn: execution.into(),
+                        included_data: None,
+                    })
+                    .await;
                 if described.status != ExecutionStatus::Running {
                     return described;
                 }

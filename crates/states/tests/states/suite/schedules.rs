@@ -160,7 +160,7 @@ async fn after_an_outage_a_schedule_catches_up_once_or_skips() {
     let execution = states.ended(&caught.execution_arn.unwrap()).await;
     assert_eq!(execution.name, "catches-20201231T000000Z");
     let earlier = execution.execution_arn.replace("1231T", "1230T");
-    let earlier = DescribeExecution { execution_arn: earlier };
+    let earlier = DescribeExecution { execution_arn: earlier, included_data: None };
     assert_eq!(states.refusal(earlier).await, code::EXECUTION_DOES_NOT_EXIST);
     assert!(firing(&states, "skips", |_| true).await.skip_reason.unwrap().contains("missed"));
 
@@ -215,7 +215,8 @@ async fn the_folder_rules_what_came_from_it_and_nothing_else() {
     let states = load(outage(states, "").await, &files).await;
     let kept = firing(&states, "kept", |_| true).await.execution_arn.unwrap();
     assert_eq!(states.ended(&kept).await.output.unwrap(), r#""new""#);
-    let removed = DescribeExecution { execution_arn: kept.replace(":kept", ":removed") };
+    let removed =
+        DescribeExecution { execution_arn: kept.replace(":kept", ":removed"), included_data: None };
     assert_eq!(states.refusal(removed).await, code::EXECUTION_DOES_NOT_EXIST);
     let listed = list(&states).await;
     let listed = listed.iter().map(|s| (&*s.name, s.file.as_deref(), s.last_firing.is_some()));

@@ -1,8 +1,13 @@
 //! The ways in which a state does not complete.
 
+use serde_json::{Value, json};
+
 pub(crate) const ALL: &str = "States.ALL";
 pub(crate) const DATA_LIMIT_EXCEEDED: &str = "States.DataLimitExceeded";
+pub(crate) const EXCEED_TOLERATED_FAILURE_THRESHOLD: &str =
+    "States.ExceedToleratedFailureThreshold";
 pub(crate) const HEARTBEAT_TIMEOUT: &str = "States.HeartbeatTimeout";
+pub(crate) const NO_CHOICE_MATCHED: &str = "States.NoChoiceMatched";
 pub(crate) const RESULT_PATH_MATCH_FAILURE: &str = "States.ResultPathMatchFailure";
 pub(crate) const RUNTIME: &str = "States.Runtime";
 pub(crate) const TASK_FAILED: &str = "States.TaskFailed";
@@ -27,6 +32,11 @@ impl Failure {
 
     pub(crate) fn named(error: &str, cause: impl Into<String>) -> Self {
         Self::new(Some(error.to_owned()), Some(cause.into()))
+    }
+
+    /// The error output, which a catcher passes on.
+    pub(crate) fn report(&self) -> Value {
+        json!({ "Error": self.error, "Cause": self.cause })
     }
 
     /// Whether an entry of `ErrorEquals` applies.

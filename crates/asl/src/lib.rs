@@ -12,8 +12,8 @@ mod kinds;
 pub use definition::{Fault, InvalidDefinition, Machine, activity_name, is_valid_name};
 pub use failure::{Failure, ReadError};
 pub use interpreter::{
-    Effect, Event, Execution, HistoryEvent, Limits, Outcome, Saved, Step, Task, TaskEvent,
-    ThreadId, step,
+    Child, ChildEvent, Effect, EndedChild, Event, Execution, HistoryEvent, Limits, Outcome, Saved,
+    Step, Task, TaskEvent, ThreadId, step,
 };
 
 /// An instant, in milliseconds since 1970.

@@ -1,6 +1,6 @@
 //! A state's input and output processing.
 
-use std::{borrow::Cow, ops::RangeInclusive};
+use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
@@ -14,20 +14,41 @@ use crate::{
 #[derive(Debug, Default)]
 pub(crate) struct DataFlow {
     input_path: Filter,
-    pub(crate) parameters: Option<Template>,
-    pub(crate) result_selector: Option<Template>,
+    parameters: Option<Template>,
+    result_selector: Option<Template>,
     pub(crate) result_path: ResultPath,
     output_path: Filter,
 }
 
+/// What a state ends with.
+pub(crate) struct Exit {
+    pub(crate) output: Value,
+    /// The state that a rule or a catcher names, in place of `Next`.
+    pub(crate) next: Option<String>,
+}
+
 impl DataFlow {
     /// Reads `InputPath` and `OutputPath`. Each type of state adds the other fields that it allows.
-    pub(crate) fn parse_filters(fields: &mut Fields<'_>) -> Self {
+    pub(crate) fn parse(fields: &mut Fields<'_>) -> Self {
         Self {
             input_path: Filter::parse(fields, "InputPath"),
             output_path: Filter::parse(fields, "OutputPath"),
             ..Self::default()
         }
+    }
+
+    /// Reads the fields of a state that waits for a result.
+    pub(crate) fn parse_work(fields: &mut Fields<'_>) -> Self {
+        Self {
+            result_selector: Template::parse(fields, "ResultSelector"),
+            result_path: ResultPath::parse(fields),
+            ..Self::parse(fields)
+        }
+    }
+
+    /// Adds `Parameters`.
+    pub(crate) fn with_arguments(self, fields: &mut Fields<'_>) -> Self {
+        Self { parameters: Template::parse(fields, "Parameters"), ..self }
     }
 
     /// Applies `InputPath`.
@@ -52,17 +73,18 @@ impl DataFlow {
     }
 
     /// Applies `ResultSelector`, `ResultPath` and `OutputPath`.
-    pub(crate) fn output(
+    pub(crate) fn exit(
         &self,
         scope: &Scope<'_>,
         input: Value,
         mut result: Value,
-    ) -> Result<Value, Halt> {
+    ) -> Result<Exit, Halt> {
         if let Some(template) = &self.result_selector {
             result = template.render(scope, &result)?;
         }
         let combined = self.result_path.apply(scope, input, result)?;
-        Ok(self.output_path.apply(scope, Cow::Owned(combined))?.into_owned())
+        let output = self.output_path.apply(scope, Cow::Owned(combined))?.into_owned();
+        Ok(Exit { output, next: None })
     }
 }
 
@@ -128,41 +150,6 @@ impl ResultPath {
                 );
                 Halt::named(failure::RESULT_PATH_MATCH_FAILURE, cause)
             }),
-        }
-    }
-}
-
-/// A whole number that is given in the definition or read from the input.
-#[derive(Debug)]
-pub(crate) enum Amount {
-    Fixed(u32),
-    At(Path, RangeInclusive<u32>),
-}
-
-impl Amount {
-    pub(crate) fn parse(
-        fields: &mut Fields<'_>,
-        [name, path_name]: [&'static str; 2],
-        range: RangeInclusive<u32>,
-    ) -> Option<Self> {
-        fields.exclusive(name, path_name);
-        let fixed = fields.whole_number(name, range.clone()).map(Self::Fixed);
-        fields.parsed(path_name, Path::parse_reference).map(|path| Self::At(path, range)).or(fixed)
-    }
-
-    pub(crate) fn evaluate(
-        amount: &Option<Self>,
-        scope: &Scope<'_>,
-        input: &Value,
-    ) -> Result<Option<u32>, Halt> {
-        match amount {
-            None => Ok(None),
-            Some(Self::Fixed(number)) => Ok(Some(*number)),
-            Some(Self::At(path, range)) => {
-                crate::definition::whole_number(&scope.read(path, input)?, range)
-                    .map(Some)
-                    .map_err(|problem| scope.error(format!("the value at '{path}' {problem}")))
-            }
         }
     }
 }

@@ -5,10 +5,12 @@ mod flow;
 mod functions;
 mod path;
 mod scope;
+mod setting;
 mod template;
 
 pub(crate) use expression::Expression;
-pub(crate) use flow::{Amount, DataFlow, ResultPath};
+pub(crate) use flow::{DataFlow, Exit, ResultPath};
 pub(crate) use path::Path;
 pub(crate) use scope::Scope;
+pub(crate) use setting::{Setting, count, seconds, timestamp};
 pub(crate) use template::Template;

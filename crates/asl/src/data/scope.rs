@@ -7,6 +7,7 @@ use super::path::{Path, Root, Segment, select};
 use crate::{
     Execution, Millis, Saved,
     failure::{self, Halt},
+    interpreter::Redrive,
 };
 
 #[derive(Clone, Copy)]
@@ -16,17 +17,22 @@ pub(crate) struct Scope<'a> {
     pub(crate) state: &'a str,
     pub(crate) entered_at: Millis,
     pub(crate) retry_count: u32,
+    pub(crate) redrive: Option<Redrive>,
     /// The index and value of a Map item, inside `ItemSelector`.
     pub(crate) item: Option<(usize, &'a Value)>,
 }
 
 impl Scope<'_> {
     pub(crate) fn read(&self, path: &Path, input: &Value) -> Result<Value, Halt> {
-        let found = match path.root {
-            Root::Input => select(&path.segments, input),
-            Root::Context => self.read_context(&path.segments)?,
-        };
-        found.ok_or_else(|| self.error(format!("the path '{path}' matches nothing")))
+        self.find(path, input)?
+            .ok_or_else(|| self.error(format!("the path '{path}' matches nothing")))
+    }
+
+    pub(crate) fn find(&self, path: &Path, input: &Value) -> Result<Option<Value>, Halt> {
+        match path.root {
+            Root::Input => Ok(select(&path.segments, input)),
+            Root::Context => self.read_context(&path.segments),
+        }
     }
 
     /// A `States.Runtime` error that names the state.
@@ -57,7 +63,7 @@ impl Scope<'_> {
                 "Name": execution.name,
                 "RoleArn": execution.role_arn,
                 "StartTime": iso_time(execution.started_at),
-                "RedriveCount": 0,
+                "RedriveCount": self.redrive.map_or(0, |redrive| redrive.count),
             },
             "StateMachine": { "Id": execution.machine_arn, "Name": execution.machine_name },
             "State": {
@@ -66,8 +72,12 @@ impl Scope<'_> {
                 "RetryCount": self.retry_count,
             },
         });
+        if let Some(redrive) = self.redrive {
+            context["Execution"]["RedriveTime"] = iso_time(redrive.time).into();
+        }
         if let Some((index, value)) = self.item {
-            context["Map"] = json!({ "Item": { "Index": index, "Value": value } });
+            context["Map"] =
+                json!({ "Item": { "Index": index, "Value": value, "Source": "STATE_DATA" } });
         }
         context
     }

@@ -4,7 +4,7 @@ use std::{collections::HashSet, fmt};
 
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::Fault;
+use super::{Code, Fault};
 
 /// Each fault holds its whole path, so their number is bounded.
 const MAX_FAULTS: usize = 20;
@@ -42,10 +42,10 @@ impl<'de> Visitor<'de> for &mut Walk {
         while let Some(key) = members.next_key::<String>()? {
             self.path.push(key.clone());
             if !seen.insert(key) && self.faults.len() < MAX_FAULTS {
-                self.faults.push(Fault {
-                    place: format!("/{}", self.path.join("/")),
-                    message: "this key is given twice; rename or remove one".to_owned(),
-                });
+                let is_state = matches!(&self.path[..], [.., parent, _] if parent == "States");
+                let code = if is_state { Code::DuplicateState } else { Code::Schema };
+                let place = format!("/{}", self.path.join("/"));
+                self.faults.push(code.at(place, "this key is given twice; rename or remove one"));
             }
             members.next_value_seed(&mut *self)?;
             self.path.pop();

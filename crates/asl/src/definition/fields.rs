@@ -4,13 +4,13 @@ use std::{cell::RefCell, ops::RangeInclusive};
 
 use serde_json::Value;
 
-use super::Fault;
+use super::{Code, Fault};
 
 /// One object of a definition. A field that is wrong is reported and then reads as missing.
 pub(crate) struct Fields<'a> {
     object: &'a Value,
     place: String,
-    known: Vec<&'static str>,
+    known: Vec<&'a str>,
     faults: &'a RefCell<Vec<Fault>>,
 }
 
@@ -47,7 +47,7 @@ impl<'a> Fields<'a> {
     /// Reads the object in the field `name`, if there is one.
     pub(crate) fn object<T>(
         &mut self,
-        name: &'static str,
+        name: &'a str,
         read: impl FnOnce(&mut Self) -> Option<T>,
     ) -> Option<T> {
         let object = self.value(name)?;
@@ -57,7 +57,7 @@ impl<'a> Fields<'a> {
     /// Reads each object of the array in the field `name`, telling `read` whether it is the last.
     pub(crate) fn list<T>(
         &mut self,
-        name: &'static str,
+        name: &'a str,
         mut read: impl FnMut(&mut Self, bool) -> Option<T>,
     ) -> Vec<T> {
         let items = self.typed(name, "an array", Value::as_array).map_or(&[][..], Vec::as_slice);
@@ -71,9 +71,16 @@ impl<'a> Fields<'a> {
 
     /// Reports a fault at `place` below this object, or at the object itself if that is empty.
     pub(crate) fn fault(&self, place: &str, message: impl Into<String>) {
+        self.coded_fault(Code::Schema, place, message);
+    }
+
+    pub(crate) fn coded_fault(&self, code: Code, place: &str, message: impl Into<String>) {
+        self.faults.borrow_mut().push(code.at(self.place_of(place), message));
+    }
+
+    pub(crate) fn place_of(&self, place: &str) -> String {
         let at_self = place.is_empty() && !self.place.is_empty();
-        let place = if at_self { self.place.clone() } else { format!("{}/{place}", self.place) };
-        self.faults.borrow_mut().push(Fault { place, message: message.into() });
+        if at_self { self.place.clone() } else { format!("{}/{place}", self.place) }
     }
 
     pub(crate) fn accept<T>(&self, place: &str, result: Result<T, impl Into<String>>) -> Option<T> {
@@ -91,20 +98,33 @@ impl<'a> Fields<'a> {
         self
     }
 
+    /// Requires an array that is not empty.
+    pub(crate) fn require_some(&mut self, name: &str) -> &mut Self {
+        if self.object[name].as_array().is_some_and(Vec::is_empty) {
+            self.fault(name, "must not be empty");
+        }
+        self.require(name)
+    }
+
+    /// The fields that the object has.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.object.as_object().into_iter().flat_map(|members| members.keys().map(String::as_str))
+    }
+
     pub(crate) fn exclusive(&self, one: &str, other: &str) {
         if self.has(one) && self.has(other) {
             self.fault(other, format!("cannot be given together with {one}"));
         }
     }
 
-    pub(crate) fn value(&mut self, name: &'static str) -> Option<&'a Value> {
+    pub(crate) fn value(&mut self, name: &'a str) -> Option<&'a Value> {
         self.known.push(name);
         self.object.get(name)
     }
 
     pub(crate) fn typed<T>(
         &mut self,
-        name: &'static str,
+        name: &'a str,
         expected: &str,
         convert: impl FnOnce(&'a Value) -> Option<T>,
     ) -> Option<T> {
@@ -112,13 +132,13 @@ impl<'a> Fields<'a> {
         self.accept(name, convert(value).ok_or_else(|| format!("must be {expected}")))
     }
 
-    pub(crate) fn text(&mut self, name: &'static str) -> Option<&'a str> {
+    pub(crate) fn text(&mut self, name: &'a str) -> Option<&'a str> {
         self.typed(name, "a string", Value::as_str)
     }
 
     pub(crate) fn parsed<T>(
         &mut self,
-        name: &'static str,
+        name: &'a str,
         parse: impl FnOnce(&str) -> Result<T, String>,
     ) -> Option<T> {
         let text = self.text(name)?;
@@ -127,25 +147,24 @@ impl<'a> Fields<'a> {
 
     pub(crate) fn whole_number(
         &mut self,
-        name: &'static str,
+        name: &'a str,
         range: RangeInclusive<u32>,
     ) -> Option<u32> {
         let value = self.value(name)?;
         self.accept(name, whole_number(value, &range))
     }
 
-    /// Allows a field only with the one value that is supported.
-    pub(crate) fn only(&mut self, name: &'static str, supported: &str) {
-        if let Some(other) = self.text(name).filter(|text| *text != supported) {
-            self.fault(name, format!("'{other}' is not supported, only '{supported}'"));
-        }
+    pub(crate) fn one_of(&mut self, name: &'a str, words: &[&'static str]) -> Option<&'static str> {
+        let word = |value: &Value| words.iter().copied().find(|word| value == word);
+        self.typed(name, &words.join(" or "), word)
     }
 }
 
 pub(crate) fn whole_number(value: &Value, range: &RangeInclusive<u32>) -> Result<u32, String> {
+    let bounds = f64::from(*range.start())..=f64::from(*range.end());
     value
-        .as_u64()
-        .and_then(|number| u32::try_from(number).ok())
-        .filter(|number| range.contains(number))
+        .as_f64()
+        .filter(|number| number.fract() == 0.0 && bounds.contains(number))
+        .map(|number| number as u32)
         .ok_or_else(|| format!("must be a whole number from {} to {}", range.start(), range.end()))
 }

@@ -1,10 +1,10 @@
-//! `StartAt` and `States`: the graph of a machine or of a Map's processor.
+//! `StartAt` and `States`: the graph of a machine, a branch or a Map's processor.
 
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
-use super::{Fields, Recovery, State};
+use super::{Code, Fields, Recovery, State, is_valid_name};
 use crate::{data::DataFlow, kinds::Kind};
 
 /// Gathers the states of every graph in a definition.
@@ -12,11 +12,15 @@ use crate::{data::DataFlow, kinds::Kind};
 pub(crate) struct Graphs {
     pub(super) states: HashMap<String, State>,
     names: HashSet<String>,
+    labels: HashSet<String>,
+    within_distributed_map: bool,
 }
 
 impl Graphs {
     /// Reads one graph and gives the name of its first state.
-    pub(crate) fn parse(&mut self, fields: &mut Fields<'_>) -> String {
+    pub(crate) fn parse(&mut self, fields: &mut Fields<'_>, is_distributed: bool) -> String {
+        let outside = self.within_distributed_map;
+        self.within_distributed_map |= is_distributed;
         let start_at = fields.require("StartAt").text("StartAt");
         if let Some(members) =
             fields.require("States").typed("States", "an object", Value::as_object)
@@ -30,22 +34,44 @@ impl Graphs {
             check_transitions(fields, start_at, members, &states);
             self.states.extend(states.into_iter().map(|state| (state.name.clone(), state)));
         }
+        self.within_distributed_map = outside;
         start_at.unwrap_or_default().to_owned()
+    }
+
+    pub(crate) fn parse_label(&mut self, fields: &mut Fields<'_>) -> Option<String> {
+        let label = fields.text("Label")?;
+        if !is_valid_name(label) || label.chars().count() > 40 {
+            let message = "must have 1 to 40 characters, with no white space or reserved sign";
+            fields.coded_fault(Code::InvalidLabel, "Label", message);
+        }
+        if !self.labels.insert(label.to_owned()) {
+            fields.coded_fault(Code::DuplicateLabel, "Label", "another Map has this label");
+        }
+        Some(label.to_owned())
     }
 
     fn parse_state(&mut self, name: &str, fields: &mut Fields<'_>) -> Option<State> {
         let number = self.names.len();
         if !self.names.insert(name.to_owned()) {
-            fields.fault("", "another state of the machine has this name");
+            fields.coded_fault(
+                Code::DuplicateState,
+                "",
+                "another state of the machine has this name",
+            );
         }
         if !(1..=80).contains(&name.chars().count()) {
-            fields.fault("", "a state's name must have 1 to 80 characters");
+            fields.coded_fault(
+                Code::InvalidStateName,
+                "",
+                "a state's name must have 1 to 80 characters",
+            );
         }
-        fields.only("QueryLanguage", "JSONPath");
+        fields.one_of("QueryLanguage", &["JSONPath"]);
         let (mut flow, mut recovery) = (DataFlow::default(), Recovery::default());
         let kind = Kind::parse(fields, &mut flow, &mut recovery, self)?;
-        let next = if kind.is_terminal() { None } else { parse_next(fields) };
-        Some(State { name: name.to_owned(), number, next, flow, recovery, kind })
+        let next = if kind.takes_next() { parse_next(fields) } else { None };
+        let has_history = !self.within_distributed_map;
+        Some(State { name: name.to_owned(), number, has_history, next, flow, recovery, kind })
     }
 }
 
@@ -58,7 +84,11 @@ fn check_transitions(
     let exists = |place: &str, target: &str| {
         let exists = members.contains_key(target);
         if !exists {
-            fields.fault(place, format!("there is no state '{target}' at this level"));
+            fields.coded_fault(
+                Code::MissingTarget,
+                place,
+                format!("there is no state '{target}' at this level"),
+            );
         }
         exists
     };
@@ -81,10 +111,14 @@ fn check_transitions(
         }
     }
     for state in states.iter().filter(|state| !reached.contains(state.name.as_str())) {
-        fields.fault(&format!("States/{}", state.name), "no transition leads to this state");
+        fields.coded_fault(
+            Code::MissingTarget,
+            &format!("States/{}", state.name),
+            "no transition leads to this state",
+        );
     }
-    if states.iter().all(|state| state.next.is_some()) {
-        fields.fault("States", "no state ends the run");
+    if states.iter().all(|state| state.next.is_some() || matches!(state.kind, Kind::Choice(_))) {
+        fields.coded_fault(Code::MissingEnd, "States", "no state ends the run");
     }
 }
 
@@ -101,7 +135,8 @@ impl State {
     fn transitions(&self) -> impl Iterator<Item = (String, &str)> {
         let next = self.next.iter().map(|next| ("Next".to_owned(), next.as_str()));
         let catchers = self.recovery.catchers.iter().enumerate();
-        next.chain(
+        let choice = if let Kind::Choice(choice) = &self.kind { Some(choice) } else { None };
+        next.chain(choice.into_iter().flat_map(|choice| choice.transitions())).chain(
             catchers.map(|(index, catcher)| (format!("Catch/{index}/Next"), catcher.next.as_str())),
         )
     }

@@ -3,7 +3,11 @@
 use serde_json::Value;
 
 use super::{Fields, MAX_SECONDS};
-use crate::{Failure, Millis, data::ResultPath, failure};
+use crate::{
+    Failure, Millis,
+    data::{Exit, ResultPath, Scope},
+    failure::{self, Halt},
+};
 
 #[derive(Debug, Default)]
 pub(crate) struct Recovery {
@@ -18,19 +22,19 @@ struct Retrier {
     max_attempts: u32,
     backoff_rate: f64,
     max_delay_seconds: u32,
+    has_jitter: bool,
 }
 
 #[derive(Debug)]
 pub(crate) struct Catcher {
     errors: Vec<String>,
-    pub(crate) result_path: ResultPath,
+    result_path: ResultPath,
     pub(crate) next: String,
 }
 
 impl Recovery {
     pub(crate) fn parse(fields: &mut Fields<'_>) -> Self {
         let retriers = fields.list("Retry", |fields, is_last| {
-            fields.only("JitterStrategy", "NONE");
             let rate = |value: &Value| value.as_f64().filter(|rate| *rate >= 1.0);
             Some(Retrier {
                 errors: parse_errors(fields, is_last),
@@ -44,6 +48,7 @@ impl Recovery {
                 max_delay_seconds: fields
                     .whole_number("MaxDelaySeconds", 1..=MAX_SECONDS)
                     .unwrap_or(MAX_SECONDS),
+                has_jitter: fields.one_of("JitterStrategy", &["FULL", "NONE"]) == Some("FULL"),
             })
         });
         let catchers = fields.list("Catch", |fields, is_last| {
@@ -56,8 +61,14 @@ impl Recovery {
         Self { retriers, catchers }
     }
 
-    /// The delay before another attempt, if one is due. `retries` holds a count per retrier.
-    pub(crate) fn retry(&self, failure: &Failure, retries: &mut Vec<u32>) -> Option<Millis> {
+    /// The delay before another attempt, if one is due. `retries` holds a count per retrier, and
+    /// `chance`, from 0 to 1, is the share of the delay that jitter leaves.
+    pub(crate) fn retry(
+        &self,
+        failure: &Failure,
+        retries: &mut Vec<u32>,
+        chance: f64,
+    ) -> Option<Millis> {
         let index = self.retriers.iter().position(|retrier| applies(&retrier.errors, failure))?;
         let retrier = &self.retriers[index];
         retries.resize(self.retriers.len(), 0);
@@ -67,11 +78,24 @@ impl Recovery {
         let seconds =
             f64::from(retrier.interval_seconds) * retrier.backoff_rate.powf(retries[index].into());
         retries[index] += 1;
-        Some((seconds.min(retrier.max_delay_seconds.into()) * 1000.0) as Millis)
+        let share = if retrier.has_jitter { chance } else { 1.0 };
+        Some((seconds.min(retrier.max_delay_seconds.into()) * share * 1000.0) as Millis)
     }
 
     pub(crate) fn catcher(&self, failure: &Failure) -> Option<&Catcher> {
         self.catchers.iter().find(|catcher| applies(&catcher.errors, failure))
+    }
+}
+
+impl Catcher {
+    pub(crate) fn exit(
+        &self,
+        scope: &Scope<'_>,
+        input: Value,
+        report: Value,
+    ) -> Result<Exit, Halt> {
+        let output = self.result_path.apply(scope, input, report)?;
+        Ok(Exit { output, next: Some(self.next.clone()) })
     }
 }
 

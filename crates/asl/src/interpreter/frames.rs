@@ -39,8 +39,8 @@ impl Frames<'_> {
         Ok(())
     }
 
-    pub(super) fn remove_thread(&mut self, id: &ThreadId) {
-        self.changes.insert(thread_key(id), None);
+    pub(super) fn remove_thread(&mut self, thread: &Thread) {
+        self.changes.insert(thread_key(&thread.id), None);
     }
 
     pub(crate) fn document(&self, id: &ThreadId) -> Result<Value, Halt> {

@@ -3,6 +3,8 @@
 //! An execution is a tree of threads, each at one state. Threads and their documents are separate
 //! frames, so a step reads and writes only the few that the event touches.
 
+mod children;
+mod fan_out;
 mod frames;
 mod history;
 mod run;
@@ -11,13 +13,15 @@ mod transitions;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub use children::{Child, ChildEvent, EndedChild};
+pub(crate) use fan_out::{FanOut, Weight};
 pub(crate) use frames::parse_payload;
 pub use history::HistoryEvent;
 pub(crate) use history::failure_details;
 pub(crate) use run::Run;
 use serde_json::Value;
 pub use thread::ThreadId;
-pub(crate) use thread::{Phase, Thread};
+pub(crate) use thread::{Phase, Redrive, Thread};
 pub(crate) use transitions::Progress;
 
 use crate::{Failure, Machine, Millis, ReadError};
@@ -60,17 +64,22 @@ pub trait Saved {
     fn input(&self) -> Result<Arc<Value>, ReadError>;
 }
 
-/// Something that happens to a running execution.
+/// Something that happens to an execution.
 #[derive(Debug, Clone)]
 pub enum Event {
     /// The first event, with the input as JSON text.
     Start(String),
     /// News of the thread's open task.
     Task(ThreadId, TaskEvent),
+    /// News of the execution that the thread asked for.
+    Child(ThreadId, ChildEvent),
     /// The timer of this name is due, and the caller has removed it.
     Timer(String),
     /// A user stops the execution.
     Stop(Failure),
+    /// A user takes up an execution that failed, timed out or was stopped, and whose frames were kept.
+    /// What had not succeeded runs again under its old task keys, with new retries and time-outs.
+    Redrive,
 }
 
 /// News of an open task.
@@ -81,7 +90,7 @@ pub enum TaskEvent {
         /// The name that the worker gave.
         worker: Option<String>,
     },
-    /// It never reached that worker, and waits for another.
+    /// It never reached that worker, or the worker is gone, and it waits for another.
     Undelivered,
     /// The worker is alive.
     Heartbeat,
@@ -103,7 +112,8 @@ pub struct Step {
     pub history: Vec<HistoryEvent>,
     /// What to do, in order.
     pub effects: Vec<Effect>,
-    /// Set when the execution has ended. All its tasks and timers then end with it.
+    /// Set when the execution has ended. All its tasks and timers then end with it, and the only
+    /// effects are [`Effect::StopChild`].
     pub outcome: Option<Outcome>,
 }
 
@@ -114,6 +124,11 @@ pub enum Effect {
     OpenTask(Task),
     /// Withdraw the thread's task and void its token.
     CloseTask(ThreadId),
+    /// Start an execution, and answer with [`ChildEvent::Started`] or [`ChildEvent::Refused`] in the
+    /// same transaction. If the answer for one child ends the execution, the others are not started.
+    StartChild(Child),
+    /// Stop the execution that the thread waits for, if it has started and still runs.
+    StopChild(ThreadId),
     /// Deliver [`Event::Timer`] at a time, in place of any timer of the same name.
     SetTimer {
         /// Unique within the execution.
@@ -153,7 +168,7 @@ pub enum Outcome {
     Aborted(Failure),
 }
 
-/// Applies an event to an execution that has not ended.
+/// Applies an event to an execution that has not ended, or [`Event::Redrive`] to one that has.
 pub fn step(
     machine: &Machine,
     execution: &Execution,

@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, VecDeque};
 use serde_json::{Value, json};
 
 use super::{
-    Effect, Event, Execution, HistoryEvent, Limits, Outcome, Phase, Saved, Step, Thread, ThreadId,
-    failure_details, frames::Frames, history::wrap_details,
+    Child, Effect, Event, Execution, HistoryEvent, Limits, Outcome, Phase, Redrive, Saved, Step,
+    Thread, ThreadId, failure_details, frames::Frames, history::wrap_details,
 };
 use crate::{
     Failure, Machine, Millis, ReadError,
     data::Scope,
     definition::State,
     failure::{self, Halt},
+    kinds,
 };
 
 /// Threads' timers bear their thread's id, which starts with a slash.
@@ -24,10 +25,12 @@ const MAX_BYTES_PER_STEP: usize = 16 << 20;
 pub(crate) struct Run<'a> {
     machine: &'a Machine,
     pub(crate) execution: &'a Execution,
-    limits: Limits,
+    pub(crate) limits: Limits,
     pub(crate) now: Millis,
     pub(crate) frames: Frames<'a>,
     ready: VecDeque<ThreadId>,
+    /// Those asked for in this step.
+    pub(crate) children: Vec<Child>,
     bytes_produced: usize,
     step: Step,
 }
@@ -48,6 +51,7 @@ impl<'a> Run<'a> {
             now,
             frames,
             ready: VecDeque::new(),
+            children: Vec::new(),
             bytes_produced: 0,
             step: Step::default(),
         }
@@ -61,6 +65,17 @@ impl<'a> Run<'a> {
             }
             Err(Halt::Unreadable(error)) => return Err(error),
         }
+        if self.step.outcome.is_some() {
+            // Threads stay as they are stored, which is where a redrive finds them.
+            if self.machine.starts_children
+                && let Err(Halt::Unreadable(error)) = self.stop_children(&ThreadId::root())
+            {
+                return Err(error);
+            }
+            self.step.effects.retain(|effect| matches!(effect, Effect::StopChild(_)));
+        } else {
+            self.step.effects.extend(self.children.into_iter().map(Effect::StartChild));
+        }
         Ok(Step { changes: self.frames.changes, ..self.step })
     }
 
@@ -73,6 +88,13 @@ impl<'a> Run<'a> {
                 let progress = task.handle(self, &mut thread, event);
                 self.settle(thread, progress)
             }
+            Event::Child(id, event) => {
+                let Some(mut thread) = self.frames.thread(&id)? else { return Ok(()) };
+                let Phase::Child(child) = thread.phase.clone() else { return Ok(()) };
+                let progress = child.handle(self, &mut thread, event);
+                self.settle(thread, progress)
+            }
+            Event::Redrive => self.redrive(),
             Event::Timer(name) if name == DEADLINE_TIMER => {
                 let seconds = self.machine.timeout_seconds.unwrap_or_default();
                 let cause = format!("The execution did not end within {seconds} s");
@@ -96,21 +118,42 @@ impl<'a> Run<'a> {
             "ExecutionStarted",
             json!({ "input": input, "roleArn": self.execution.role_arn }),
         );
+        self.set_deadline();
+        let (id, state) = (ThreadId::root(), self.machine.start_at.clone());
+        self.frames.set_text(&id, input);
+        self.make_ready(Thread { id, state, ..Thread::default() })
+    }
+
+    fn redrive(&mut self) -> Result<(), Halt> {
+        let mut root = self.frames.live_thread(&ThreadId::root())?;
+        let count = root.redrive_count() + 1;
+        root.redrive = Some(Redrive { count, time: self.now });
+        root.retries.clear();
+        root.last_event = self.append(
+            self.history_length(),
+            "ExecutionRedriven",
+            json!({ "redriveCount": count }),
+        );
+        self.set_deadline();
+        self.make_ready(root)
+    }
+
+    fn set_deadline(&mut self) {
         if let Some(seconds) = self.machine.timeout_seconds {
             let due = self.now + Millis::from(seconds) * 1000;
             self.effect(Effect::SetTimer { name: DEADLINE_TIMER.to_owned(), due });
         }
-        self.frames.set_text(&ThreadId::root(), input);
-        self.make_ready(Thread::new(ThreadId::root(), &self.machine.start_at, 0))
     }
 
     fn wake(&mut self, id: ThreadId) -> Result<(), Halt> {
         let mut thread = self.frames.live_thread(&id)?;
-        let progress = match thread.phase {
+        let progress = match thread.phase.clone() {
             Phase::Ready => return self.make_ready(thread),
             Phase::Backoff => self.state(&thread)?.kind.attempt(self, &mut thread),
+            Phase::Sleep => kinds::pass_through(self, &thread),
             Phase::Task(task) => Err(task.time_out(self, &mut thread)),
-            Phase::Map(_) | Phase::Stopped => return Err(thread.inconsistent()),
+            Phase::Child(child) => Err(child.time_out(self, &mut thread)),
+            Phase::FanOut | Phase::Failed(_) | Phase::Aborted => return Err(thread.inconsistent()),
         };
         self.settle(thread, progress)
     }
@@ -120,12 +163,14 @@ impl<'a> Run<'a> {
         while self.step.outcome.is_none()
             && let Some(id) = self.ready.pop_front()
         {
-            let thread = self.frames.live_thread(&id)?;
+            // A sibling may have failed while this thread waited for its turn.
+            let Some(thread) = self.frames.thread(&id)? else { continue };
             if !matches!(thread.phase, Phase::Ready) {
-                // A sibling failed while this thread waited for its turn.
                 continue;
             }
-            if self.history_length() >= self.limits.max_history_events {
+            // Visits count too, as a loop within a distributed Map leaves no history.
+            let visits = thread.visits.values().copied().map(u64::from).sum();
+            if self.history_length().max(visits) >= self.limits.max_history_events {
                 let cause = format!(
                     "The execution reached the limit of {} history events",
                     self.limits.max_history_events
@@ -134,10 +179,25 @@ impl<'a> Run<'a> {
             }
             if entries < MAX_ENTRIES_PER_STEP && self.bytes_produced < MAX_BYTES_PER_STEP {
                 entries += 1;
-                self.enter(thread)?;
+                self.take_turn(thread)?;
             } else {
                 self.set_timer(&id, self.now);
             }
+        }
+        Ok(())
+    }
+
+    /// Stops the executions that a thread, or any that it started, waits for.
+    fn stop_children(&mut self, id: &ThreadId) -> Result<(), Halt> {
+        let Some(thread) = self.frames.thread(id)? else { return Ok(()) };
+        match (&thread.phase, thread.fan_out) {
+            (Phase::Child(child), _) => child.stop(self, &thread),
+            (Phase::FanOut, Some(fan_out)) => {
+                for id in fan_out.started(self, &thread)? {
+                    self.stop_children(&id)?;
+                }
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -170,7 +230,8 @@ impl<'a> Run<'a> {
             execution: self.execution,
             saved: self.frames.saved,
             state: &self.state(thread)?.name,
-            entered_at: thread.entered_at,
+            entered_at: thread.entered_at.unwrap_or(self.now),
+            redrive: thread.redrive,
             retry_count: thread.retries.iter().sum(),
             item: None,
         })
@@ -191,9 +252,12 @@ impl<'a> Run<'a> {
         Ok(text)
     }
 
-    /// Adds an event to the history, as the successor of the thread's last.
+    /// Adds an event to the history, as the successor of the thread's last. As on AWS, the
+    /// states within a distributed Map leave none.
     pub(crate) fn record(&mut self, thread: &mut Thread, kind: &str, details: Value) {
-        thread.last_event = self.append(thread.last_event, kind, details);
+        if self.state(thread).is_ok_and(|state| state.has_history) {
+            thread.last_event = self.append(thread.last_event, kind, details);
+        }
     }
 
     fn append(&mut self, previous_id: u64, kind: &str, details: Value) -> u64 {
@@ -215,6 +279,12 @@ impl<'a> Run<'a> {
 
     pub(crate) fn effect(&mut self, effect: Effect) {
         self.step.effects.push(effect);
+    }
+
+    /// Takes back this step's request for a child, and says whether there was one.
+    pub(crate) fn withdraw_child(&mut self, thread: &ThreadId) -> bool {
+        let asked = self.children.iter().position(|child| child.thread == *thread);
+        asked.map(|index| self.children.remove(index)).is_some()
     }
 
     pub(crate) fn set_timer(&mut self, thread: &ThreadId, due: Millis) {

@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::FanOut;
 use crate::{
     Millis,
     definition::State,
     failure::{self, Halt},
-    kinds::{map::OpenMap, task::OpenTask},
+    kinds::{activity::OpenTask, child::OpenChild},
 };
 
 /// Names a thread within its execution.
 ///
-/// The root is `/`, and each Map around a thread adds `<state number>.<visit>.<item>/`. So an item
-/// has the same id each time that its Map is attempted.
+/// The root is `/`, and each Map or Parallel around a thread adds `<state number>.<visit>.<index>/`.
+/// So an item or a branch has the same id each time that its state is attempted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ThreadId(pub String);
 
@@ -31,46 +33,57 @@ impl ThreadId {
 }
 
 /// A stored format: a change that old frames do not fit needs a migration in the orchestrator.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Thread {
     #[serde(skip)]
     pub(crate) id: ThreadId,
     pub(crate) state: String,
     pub(super) phase: Phase,
-    pub(super) entered_at: Millis,
+    /// `None` until the thread has entered its state.
+    pub(super) entered_at: Option<Millis>,
     /// How often each retrier of the state has been used.
     pub(super) retries: Vec<u32>,
     /// How often this thread has entered each state, by the state's number.
     pub(super) visits: BTreeMap<usize, u32>,
     pub(crate) last_event: u64,
+    /// The threads that its state has started. They outlast a failure, for a redrive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) fan_out: Option<FanOut>,
+    /// How many items of a Map it stands for, if it has a batch of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) batch_size: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) redrive: Option<Redrive>,
+}
+
+/// The latest redrive of the execution.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Redrive {
+    pub(crate) count: u32,
+    pub(crate) time: Millis,
 }
 
 /// What a thread waits for.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) enum Phase {
-    /// Its turn to enter the state.
+    /// Its turn to enter the state, or to take it up again after a redrive.
+    #[default]
     Ready,
     /// The time of its next attempt.
     Backoff,
+    /// The end of a Wait state.
+    Sleep,
     Task(OpenTask),
-    Map(OpenMap),
-    /// Nothing: it failed or was aborted at this state.
-    Stopped,
+    Child(OpenChild),
+    /// The threads that it has started.
+    FanOut,
+    /// Nothing: it failed at this state, with this error output.
+    Failed(Value),
+    /// Nothing: another thread failed.
+    Aborted,
 }
 
 impl Thread {
-    pub(crate) fn new(id: ThreadId, state: &str, last_event: u64) -> Self {
-        Self {
-            id,
-            state: state.to_owned(),
-            phase: Phase::Ready,
-            entered_at: 0,
-            retries: Vec::new(),
-            visits: BTreeMap::new(),
-            last_event,
-        }
-    }
-
     /// Names this visit to the current state within the execution.
     pub(crate) fn entry(&self, state: &State) -> String {
         let visit = self.visits.get(&state.number).copied().unwrap_or_default();
@@ -79,6 +92,10 @@ impl Thread {
 
     pub(crate) fn child(&self, state: &State, index: usize) -> ThreadId {
         ThreadId(format!("{}.{index}/", self.entry(state)))
+    }
+
+    pub(super) fn redrive_count(&self) -> u32 {
+        self.redrive.map_or(0, |redrive| redrive.count)
     }
 
     pub(crate) fn inconsistent(&self) -> Halt {

@@ -1,30 +1,47 @@
 //! What all types of state share: entering, leaving, retrying, catching and ending a thread.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
-use super::{Outcome, Phase, Run, Thread, ThreadId};
-use crate::{Failure, failure::Halt, kinds::Kind};
+use super::{FanOut, Outcome, Phase, Run, Thread, ThreadId};
+use crate::{
+    Failure,
+    data::Exit,
+    failure::{self, Halt},
+    kinds::Kind,
+};
 
 /// Where a state stands after it has acted without failing.
 pub(crate) enum Progress {
     /// The thread is as it was stored.
     Unchanged,
     Waiting(Phase),
-    /// The state has its output.
-    Done(Value),
+    Done(Exit),
 }
 
 /// A failure that one of these methods returns is beyond `Retry` and `Catch`: it ends the execution.
 impl Run<'_> {
-    pub(super) fn enter(&mut self, mut thread: Thread) -> Result<(), Halt> {
+    /// Gives a thread its turn: it enters its state, or after a redrive takes it up again.
+    pub(super) fn take_turn(&mut self, mut thread: Thread) -> Result<(), Halt> {
         let state = self.state(&thread)?;
-        thread.entered_at = self.now;
-        thread.retries.clear();
-        *thread.visits.entry(state.number).or_default() += 1;
-        let details = json!({ "name": state.name, "input": self.frames.text(&thread.id)? });
-        self.record(&mut thread, &format!("{}StateEntered", state.kind.name()), details);
-        let progress = state.kind.attempt(self, &mut thread);
+        if thread.entered_at.is_none() {
+            thread.entered_at = Some(self.now);
+            thread.retries.clear();
+            *thread.visits.entry(state.number).or_default() += 1;
+            let details = json!({ "name": state.name, "input": self.frames.text(&thread.id)? });
+            self.record(&mut thread, &format!("{}StateEntered", state.kind.name()), details);
+        }
+        let progress = match thread.fan_out {
+            Some(fan_out) => fan_out.resume(self, &mut thread),
+            None => state.kind.attempt(self, &mut thread),
+        };
         self.settle(thread, progress)
+    }
+
+    /// Ends a state that has its result. A failure here is the state's own.
+    pub(crate) fn conclude(&self, thread: &Thread, result: Value) -> Result<Progress, Halt> {
+        let input = self.frames.document(&thread.id)?;
+        self.state(thread)?.flow.exit(&self.scope(thread)?, input, result).map(Progress::Done)
     }
 
     /// Moves a thread on according to what its state just did.
@@ -33,74 +50,90 @@ impl Run<'_> {
         mut thread: Thread,
         progress: Result<Progress, Halt>,
     ) -> Result<(), Halt> {
-        let state = self.state(&thread)?;
-        let output = match progress {
+        let left = match progress {
             Ok(Progress::Unchanged) => return Ok(()),
             Ok(Progress::Waiting(phase)) => {
                 thread.phase = phase;
                 return self.frames.set_thread(&thread);
             }
-            Ok(Progress::Done(output)) => self.payload(state, &output),
+            Ok(Progress::Done(exit)) => self.exit(&mut thread, exit),
             Err(halt) => Err(halt),
         };
-        match output {
-            Ok(output) => self.leave(thread, output, state.next.as_deref()),
+        match left {
+            Ok(next) => self.move_on(thread, next),
             Err(Halt::Failed(failure)) => self.recover(thread, failure),
             Err(unreadable) => Err(unreadable),
         }
     }
 
-    fn leave(
-        &mut self,
-        mut thread: Thread,
-        output: String,
-        next: Option<&str>,
-    ) -> Result<(), Halt> {
-        let state = self.state(&thread)?;
+    /// Stores what a state gives, and names the state that follows. If it fails, nothing has changed.
+    fn exit(&mut self, thread: &mut Thread, exit: Exit) -> Result<Option<String>, Halt> {
+        let state = self.state(thread)?;
+        let output = self.payload(state, &exit.output)?;
         let details = json!({ "name": state.name, "output": output });
-        self.record(&mut thread, &format!("{}StateExited", state.kind.name()), details);
+        self.record(thread, &format!("{}StateExited", state.kind.name()), details);
+        self.frames.set_text(&thread.id, output);
+        Ok(exit.next.or_else(|| state.next.clone()))
+    }
+
+    fn move_on(&mut self, mut thread: Thread, next: Option<String>) -> Result<(), Halt> {
+        FanOut::discard(self, &mut thread)?;
         if let Some(next) = next {
-            self.frames.set_text(&thread.id, output);
-            next.clone_into(&mut thread.state);
+            thread.state = next;
+            thread.entered_at = None;
             return self.make_ready(thread);
         }
-        self.frames.remove_thread(&thread.id);
-        let Some(parent) = thread.id.parent() else {
-            self.finish(thread.last_event, Outcome::Succeeded(output));
-            return Ok(());
-        };
-        self.frames.set_text(&thread.id, output);
-        self.tell_parent(parent, &thread, None)
+        self.frames.remove_thread(&thread);
+        if let Some(parent) = thread.id.parent() {
+            return self.tell_parent(parent, &thread, None);
+        }
+        let output = self.frames.text(&thread.id)?;
+        self.frames.remove_text(&thread.id);
+        self.finish(thread.last_event, Outcome::Succeeded(output));
+        Ok(())
     }
 
     fn recover(&mut self, mut thread: Thread, failure: Failure) -> Result<(), Halt> {
         let state = self.state(&thread)?;
-        if let Some(delay) = state.recovery.retry(&failure, &mut thread.retries) {
+        let chance = self.chance(&thread)?;
+        if let Some(delay) = state.recovery.retry(&failure, &mut thread.retries, chance) {
+            FanOut::discard(self, &mut thread)?;
             self.set_timer(&thread.id, self.now + delay);
             return self.settle(thread, Ok(Progress::Waiting(Phase::Backoff)));
         }
-        if matches!(state.kind, Kind::Map(_)) {
-            self.record(&mut thread, "MapStateFailed", Value::Null);
+        if matches!(state.kind, Kind::Map(_) | Kind::Parallel(_))
+            && failure.error.as_deref() != Some(failure::RUNTIME)
+        {
+            self.record(&mut thread, &format!("{}StateFailed", state.kind.name()), Value::Null);
         }
         let Some(catcher) = state.recovery.catcher(&failure) else {
             return self.fail(thread, failure);
         };
-        let scope = self.scope(&thread)?;
-        let report = json!({ "Error": failure.error, "Cause": failure.cause });
         let input = self.frames.document(&thread.id)?;
-        match catcher
-            .result_path
-            .apply(&scope, input, report)
-            .and_then(|output| self.payload(state, &output))
-        {
-            Ok(output) => self.leave(thread, output, Some(&catcher.next)),
+        let exit = catcher.exit(&self.scope(&thread)?, input, failure.report());
+        match exit.and_then(|exit| self.exit(&mut thread, exit)) {
+            Ok(next) => self.move_on(thread, next),
             Err(Halt::Failed(failure)) => self.fail(thread, failure),
             Err(unreadable) => Err(unreadable),
         }
     }
 
+    /// A number from 0 to 1 for jitter: scattered over executions and attempts, yet the same on a replay.
+    fn chance(&self, thread: &Thread) -> Result<f64, Halt> {
+        let attempt = format!(
+            "{}{} {:?} {}",
+            self.execution.unique_id,
+            thread.entry(self.state(thread)?),
+            thread.retries,
+            thread.last_event
+        );
+        let hash = Sha256::digest(attempt);
+        Ok(f64::from(u32::from_le_bytes([hash[0], hash[1], hash[2], hash[3]]))
+            / f64::from(u32::MAX))
+    }
+
     fn fail(&mut self, mut thread: Thread, failure: Failure) -> Result<(), Halt> {
-        thread.phase = Phase::Stopped;
+        thread.phase = Phase::Failed(failure.report());
         self.frames.set_thread(&thread)?;
         let Some(parent) = thread.id.parent() else {
             self.finish(thread.last_event, Outcome::Failed(failure));
@@ -116,26 +149,27 @@ impl Run<'_> {
         failure: Option<Failure>,
     ) -> Result<(), Halt> {
         let mut parent = self.frames.live_thread(&id)?;
-        let Phase::Map(map) = parent.phase else { return Err(parent.inconsistent()) };
+        let fan_out = parent.fan_out.ok_or_else(|| parent.inconsistent())?;
         parent.last_event = child.last_event;
-        let progress = map.item_ended(self, &mut parent, index, failure);
+        let progress = fan_out.thread_ended(self, &mut parent, (index, child), failure);
         self.settle(parent, progress)
     }
 
     /// Stops a thread and all that it started, and says whether it was still running.
-    pub(crate) fn abort(&mut self, id: &ThreadId) -> Result<bool, Halt> {
+    pub(super) fn abort(&mut self, id: &ThreadId) -> Result<bool, Halt> {
         let Some(mut thread) = self.frames.thread(id)? else { return Ok(false) };
-        match thread.phase {
-            Phase::Stopped => return Ok(false),
-            Phase::Ready | Phase::Backoff => self.clear_timer(id),
-            Phase::Task(task) => task.close(self, &thread),
-            Phase::Map(map) => map.abort(self, &mut thread)?,
+        match (std::mem::replace(&mut thread.phase, Phase::Aborted), thread.fan_out) {
+            (Phase::Failed(_) | Phase::Aborted, _) => return Ok(false),
+            (Phase::Ready | Phase::Backoff | Phase::Sleep, _) => self.clear_timer(id),
+            (Phase::Task(task), _) => task.close(self, &thread),
+            (Phase::Child(child), _) => child.stop(self, &thread),
+            (Phase::FanOut, Some(fan_out)) => fan_out.abort(self, &mut thread)?,
+            (Phase::FanOut, None) => return Err(thread.inconsistent()),
         }
-        if !matches!(thread.phase, Phase::Ready) {
-            let kind = format!("{}StateAborted", self.state(&thread)?.kind.name());
-            self.record(&mut thread, &kind, Value::Null);
+        let kind = &self.state(&thread)?.kind;
+        if thread.entered_at.is_some() && kind.can_wait() {
+            self.record(&mut thread, &format!("{}StateAborted", kind.name()), Value::Null);
         }
-        thread.phase = Phase::Stopped;
         self.frames.set_thread(&thread)?;
         Ok(true)
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     Failure,
-    data::Expression,
+    data::{Expression, Setting},
     definition::Fields,
     failure::Halt,
     interpreter::{Progress, Run, Thread},
@@ -12,29 +12,25 @@ use crate::{
 
 #[derive(Debug)]
 pub(crate) struct FailState {
-    error: Option<Expression>,
-    cause: Option<Expression>,
+    error: Option<Setting<String>>,
+    cause: Option<Setting<String>>,
 }
 
 impl FailState {
     pub(super) fn parse(fields: &mut Fields<'_>) -> Self {
-        let mut text = |name, path_name| {
-            fields.exclusive(name, path_name);
-            let fixed = fields.text(name).map(|text| Expression::Literal(text.into()));
-            fields.parsed(path_name, Expression::parse).or(fixed)
-        };
-        Self { error: text("Error", "ErrorPath"), cause: text("Cause", "CausePath") }
+        let text =
+            |value: &Value| value.as_str().map(str::to_owned).ok_or("must be a string".into());
+        Self {
+            error: Setting::parse_with(fields, ["Error", "ErrorPath"], text, Expression::parse),
+            cause: Setting::parse_with(fields, ["Cause", "CausePath"], text, Expression::parse),
+        }
     }
 
     pub(super) fn attempt(&self, run: &Run<'_>, thread: &Thread) -> Result<Progress, Halt> {
         let scope = run.scope(thread)?;
         let input = run.frames.document(&thread.id)?;
-        let text = |expression: &Expression| match expression.evaluate(&scope, &input)? {
-            Value::String(text) => Ok(text),
-            _ => Err(scope.error("ErrorPath and CausePath must give strings")),
-        };
-        let error = self.error.as_ref().map(text).transpose()?;
-        let cause = self.cause.as_ref().map(text).transpose()?;
+        let error = Setting::optional(&self.error, &scope, &input)?;
+        let cause = Setting::optional(&self.cause, &scope, &input)?;
         Err(Halt::Failed(Failure::new(error, cause)))
     }
 }

@@ -1,38 +1,29 @@
-//! Map: runs a thread for each item of an array.
-//!
-//! Every item's input is stored when the state starts, and replaced by its result. In between, an
-//! item that ends changes only two counters of the parent, so the cost is linear in the items.
+//! Map: runs a thread for each item of an array, or for each batch of items.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::batcher::Batcher;
 use crate::{
-    Failure,
-    data::{Amount, DataFlow, Path, ResultPath, Scope, Template},
+    ThreadId,
+    data::{DataFlow, Path, Scope, Setting, Template, count},
     definition::{Fields, Graphs, Recovery},
     failure::{self, Halt},
-    interpreter::{Phase, Progress, Run, Thread, parse_payload},
-    kinds::Kind,
+    interpreter::{FanOut, Progress, Run, Thread, Weight},
 };
 
 const MAX_ITEMS: usize = 200_000;
-/// The most that the inputs of all items may weigh together, and likewise their results.
-const MAX_TOTAL_BYTES: usize = 256 << 20;
 
 #[derive(Debug)]
 pub(crate) struct MapState {
     items_path: Option<Path>,
     item_selector: Option<Template>,
-    max_concurrency: Option<Amount>,
-    start_at: String,
-}
-
-/// How far a Map has come. Items start in order.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct OpenMap {
-    total: usize,
-    started: usize,
-    succeeded: usize,
+    batcher: Option<Batcher>,
+    max_concurrency: Option<Setting<u32>>,
+    tolerated_count: Option<Setting<u32>>,
+    tolerated_percentage: Option<Setting<f64>>,
+    pub(crate) start_at: String,
+    pub(crate) is_distributed: bool,
+    pub(crate) label: Option<String>,
 }
 
 impl MapState {
@@ -42,35 +33,53 @@ impl MapState {
         recovery: &mut Recovery,
         graphs: &mut Graphs,
     ) -> Self {
-        *flow = DataFlow::parse_filters(fields);
-        flow.result_selector = Template::parse(fields, "ResultSelector");
-        flow.result_path = ResultPath::parse(fields);
+        *flow = DataFlow::parse_work(fields);
         *recovery = Recovery::parse(fields);
         fields.exclusive("ItemSelector", "Parameters");
         fields.exclusive("ItemProcessor", "Iterator");
         if !fields.has("Iterator") {
             fields.require("ItemProcessor");
         }
+        for name in ["ItemReader", "ResultWriter"] {
+            if fields.value(name).is_some() {
+                fields.fault(name, "is not supported: read and write files in Task states");
+            }
+        }
         let mut processor = |fields: &mut Fields<'_>| {
-            fields.object("ProcessorConfig", |config| {
-                config.only("Mode", "INLINE");
-                Some(())
+            let mode = fields.object("ProcessorConfig", |config| {
+                config.one_of("ExecutionType", &["STANDARD", "EXPRESS"]);
+                Some(config.one_of("Mode", &["INLINE", "DISTRIBUTED"]))
             });
-            Some(graphs.parse(fields))
+            let is_distributed = mode.flatten() == Some("DISTRIBUTED");
+            Some((graphs.parse(fields, is_distributed), is_distributed))
         };
-        let start_at = fields
+        let (start_at, is_distributed) = fields
             .object("ItemProcessor", &mut processor)
-            .or(fields.object("Iterator", &mut processor));
+            .or(fields.object("Iterator", &mut processor))
+            .unwrap_or_default();
         Self {
             items_path: fields.parsed("ItemsPath", Path::parse),
             item_selector: Template::parse(fields, "ItemSelector")
                 .or(Template::parse(fields, "Parameters")),
-            max_concurrency: Amount::parse(
+            batcher: fields.object("ItemBatcher", |fields| Some(Batcher::parse(fields))),
+            max_concurrency: Setting::parse(
                 fields,
                 ["MaxConcurrency", "MaxConcurrencyPath"],
-                0..=u32::MAX,
+                count,
             ),
-            start_at: start_at.unwrap_or_default(),
+            tolerated_count: Setting::parse(
+                fields,
+                ["ToleratedFailureCount", "ToleratedFailureCountPath"],
+                count,
+            ),
+            tolerated_percentage: Setting::parse(
+                fields,
+                ["ToleratedFailurePercentage", "ToleratedFailurePercentagePath"],
+                percentage,
+            ),
+            start_at,
+            is_distributed,
+            label: graphs.parse_label(fields),
         }
     }
 
@@ -83,116 +92,53 @@ impl MapState {
         let items = at_path.as_ref().unwrap_or(&selected).as_array();
         let items = items.ok_or_else(|| scope.error("ItemsPath does not give an array"))?;
         if items.len() > MAX_ITEMS {
-            return Err(too_much(thread, format!("more than {MAX_ITEMS} items")));
+            let cause = format!("The state '{}' has more than {MAX_ITEMS} items", state.name);
+            return Err(Halt::named(failure::DATA_LIMIT_EXCEEDED, cause));
         }
-        let concurrency = match Amount::evaluate(&self.max_concurrency, &scope, &selected)? {
-            None | Some(0) => items.len(),
-            Some(limit) => items.len().min(limit as usize),
-        };
+        let concurrency = Setting::optional(&self.max_concurrency, &scope, &selected)?;
         run.record(thread, "MapStateStarted", json!({ "length": items.len() }));
-        let mut bytes = 0;
+        let tolerated = self.tolerated(&scope, &selected, items.len())?;
+
+        let mut weight = Weight::default();
+        let mut inputs = Vec::with_capacity(items.len());
         for (index, item) in items.iter().enumerate() {
             let scope = Scope { item: Some((index, item)), ..scope };
-            let shaped = self
-                .item_selector
-                .as_ref()
-                .map(|template| template.render(&scope, &selected))
-                .transpose()?;
-            let text = run.payload(state, shaped.as_ref().unwrap_or(item))?;
-            weigh(&mut bytes, &text, thread)?;
-            run.frames.set_text(&thread.child(state, index), text);
+            let shaped = self.item_selector.as_ref().map(|it| it.render(&scope, &selected));
+            let text = run.payload(state, shaped.transpose()?.as_ref().unwrap_or(item))?;
+            weight.add(&text, thread)?;
+            inputs.push(text);
         }
-        let mut open = OpenMap { total: items.len(), started: 0, succeeded: 0 };
-        for _ in 0..concurrency {
-            open.start_next(run, thread)?;
+        if let Some(batcher) = &self.batcher {
+            inputs = batcher.batch(run, thread, &selected, &inputs)?;
         }
-        open.progress(run, thread)
+        FanOut::new(concurrency.unwrap_or(0), tolerated).start(run, thread, inputs)
+    }
+
+    /// How many items may fail: the stricter of the count and the percentage.
+    fn tolerated(
+        &self,
+        scope: &Scope<'_>,
+        input: &Value,
+        items: usize,
+    ) -> Result<Option<usize>, Halt> {
+        let count = Setting::optional(&self.tolerated_count, scope, input)?;
+        let percentage = Setting::optional(&self.tolerated_percentage, scope, input)?;
+        // The small term keeps 4.1 % of 3,000 from being rounded down to 122.
+        let share = percentage.map(|share| (share * items as f64 / 100.0 + 1e-9) as usize);
+        let strictest = count.map(|count| count as usize).into_iter().chain(share).min();
+        Ok(strictest.or(self.is_distributed.then_some(0)))
+    }
+
+    /// How many items a thread that has yet to start holds, if items are batched.
+    pub(crate) fn batch_size(&self, run: &Run<'_>, id: &ThreadId) -> Result<Option<usize>, Halt> {
+        if self.batcher.is_none() {
+            return Ok(None);
+        }
+        Ok(run.frames.document(id)?["Items"].as_array().map(Vec::len))
     }
 }
 
-impl OpenMap {
-    /// Takes note of an item's end. The first failure stops the other items.
-    pub(crate) fn item_ended(
-        mut self,
-        run: &mut Run<'_>,
-        thread: &mut Thread,
-        index: usize,
-        failure: Option<Failure>,
-    ) -> Result<Progress, Halt> {
-        let details = json!({ "name": thread.state, "index": index });
-        if let Some(failure) = failure {
-            run.record(thread, "MapIterationFailed", details);
-            self.abort(run, thread)?;
-            return Err(Halt::Failed(failure));
-        }
-        run.record(thread, "MapIterationSucceeded", details);
-        self.succeeded += 1;
-        if self.started < self.total {
-            self.start_next(run, thread)?;
-        }
-        self.progress(run, thread)
-    }
-
-    /// Stops the items that are still running.
-    pub(crate) fn abort(self, run: &mut Run<'_>, thread: &mut Thread) -> Result<(), Halt> {
-        let state = run.state(thread)?;
-        for index in 0..self.started {
-            if run.abort(&thread.child(state, index))? {
-                run.record(
-                    thread,
-                    "MapIterationAborted",
-                    json!({ "name": state.name, "index": index }),
-                );
-            }
-        }
-        Ok(())
-    }
-
-    fn start_next(&mut self, run: &mut Run<'_>, thread: &Thread) -> Result<(), Halt> {
-        let state = run.state(thread)?;
-        let Kind::Map(map) = &state.kind else { return Err(thread.inconsistent()) };
-        let mut child =
-            Thread::new(thread.child(state, self.started), &map.start_at, thread.last_event);
-        run.record(
-            &mut child,
-            "MapIterationStarted",
-            json!({ "name": state.name, "index": self.started }),
-        );
-        self.started += 1;
-        run.make_ready(child)
-    }
-
-    fn progress(self, run: &mut Run<'_>, thread: &mut Thread) -> Result<Progress, Halt> {
-        if self.succeeded < self.total {
-            return Ok(Progress::Waiting(Phase::Map(self)));
-        }
-        let state = run.state(thread)?;
-        let mut results = Vec::with_capacity(self.total);
-        let mut bytes = 0;
-        for index in 0..self.total {
-            let child = thread.child(state, index);
-            let text = run.frames.text(&child)?;
-            weigh(&mut bytes, &text, thread)?;
-            results.push(parse_payload(&text)?);
-            run.frames.remove_text(&child);
-        }
-        run.record(thread, "MapStateSucceeded", Value::Null);
-        let input = run.frames.document(&thread.id)?;
-        state.flow.output(&run.scope(thread)?, input, results.into()).map(Progress::Done)
-    }
-}
-
-fn weigh(total: &mut usize, text: &str, thread: &Thread) -> Result<(), Halt> {
-    *total += text.len();
-    if *total > MAX_TOTAL_BYTES {
-        return Err(too_much(
-            thread,
-            format!("more than {MAX_TOTAL_BYTES} bytes over all its items"),
-        ));
-    }
-    Ok(())
-}
-
-fn too_much(thread: &Thread, what: String) -> Halt {
-    Halt::named(failure::DATA_LIMIT_EXCEEDED, format!("The state '{}' has {what}", thread.state))
+fn percentage(value: &Value) -> Result<f64, String> {
+    let percentage = value.as_f64().filter(|number| (0.0..=100.0).contains(number));
+    percentage.ok_or_else(|| "must be a number from 0 to 100".to_owned())
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    data::{DataFlow, ResultPath, Template},
+    data::{DataFlow, ResultPath},
     definition::Fields,
     failure::Halt,
     interpreter::{Progress, Run, Thread},
@@ -16,8 +16,7 @@ pub(crate) struct PassState {
 
 impl PassState {
     pub(super) fn parse(fields: &mut Fields<'_>, flow: &mut DataFlow) -> Self {
-        *flow = DataFlow::parse_filters(fields);
-        flow.parameters = Template::parse(fields, "Parameters");
+        *flow = DataFlow::parse(fields).with_arguments(fields);
         flow.result_path = ResultPath::parse(fields);
         Self { result: fields.value("Result").cloned() }
     }
@@ -26,6 +25,6 @@ impl PassState {
         let (flow, scope) = (&run.state(thread)?.flow, run.scope(thread)?);
         let input = run.frames.document(&thread.id)?;
         let arguments = flow.arguments(&scope, flow.select_input(&scope, &input)?)?;
-        flow.output(&scope, input, self.result.clone().unwrap_or(arguments)).map(Progress::Done)
+        flow.exit(&scope, input, self.result.clone().unwrap_or(arguments)).map(Progress::Done)
     }
 }

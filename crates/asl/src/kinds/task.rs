@@ -1,31 +1,26 @@
-//! Task: hands work to an activity and waits for the result.
+//! Task: has an activity or another machine do the work.
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
+use super::{activity::Activity, child::ChildCall};
 use crate::{
-    Effect, Failure, Millis, Task, TaskEvent, activity_name,
-    data::{Amount, DataFlow, ResultPath, Template},
-    definition::{Fields, MAX_SECONDS, Recovery},
-    failure::{self, Halt},
-    interpreter::{Phase, Progress, Run, Thread, failure_details, parse_payload},
+    activity_name,
+    data::{DataFlow, Setting, seconds},
+    definition::{Code, Fields, Recovery},
+    failure::Halt,
+    interpreter::{Progress, Run, Thread},
 };
 
 #[derive(Debug)]
 pub(crate) struct TaskState {
-    resource: String,
-    pub(crate) activity: String,
-    timeout: Option<Amount>,
-    heartbeat: Option<Amount>,
+    /// `None` only in a definition that is refused.
+    pub(crate) resource: Option<Resource>,
+    timeout: Option<Setting<u32>>,
+    heartbeat: Option<Setting<u32>>,
 }
 
-/// A task that is waiting for a worker or being worked on.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct OpenTask {
-    timeout_seconds: Option<u32>,
-    heartbeat_seconds: Option<u32>,
-    /// Both clocks run from the moment that a worker takes the task.
-    started_at: Option<Millis>,
+#[derive(Debug)]
+pub(crate) enum Resource {
+    Activity(Activity),
+    Child(ChildCall),
 }
 
 impl TaskState {
@@ -34,141 +29,57 @@ impl TaskState {
         flow: &mut DataFlow,
         recovery: &mut Recovery,
     ) -> Self {
-        *flow = DataFlow::parse_filters(fields);
-        flow.parameters = Template::parse(fields, "Parameters");
-        flow.result_selector = Template::parse(fields, "ResultSelector");
-        flow.result_path = ResultPath::parse(fields);
+        *flow = DataFlow::parse_work(fields).with_arguments(fields);
         *recovery = Recovery::parse(fields);
-        let names = fields.require("Resource").parsed("Resource", |resource| {
-            match activity_name(resource) {
-                Some(activity) => Ok((resource.to_owned(), activity.to_owned())),
-                None => {
-                    Err(format!("'{resource}' is not supported: give an activity's name or ARN"))
-                }
-            }
-        });
-        let (resource, activity) = names.unwrap_or_default();
-        let timeout =
-            Amount::parse(fields, ["TimeoutSeconds", "TimeoutSecondsPath"], 1..=MAX_SECONDS);
+        let resource = Resource::parse(fields);
+        let timeout = Setting::parse(fields, ["TimeoutSeconds", "TimeoutSecondsPath"], seconds);
         let heartbeat =
-            Amount::parse(fields, ["HeartbeatSeconds", "HeartbeatSecondsPath"], 1..=MAX_SECONDS);
-        if let (Some(Amount::Fixed(timeout)), Some(Amount::Fixed(heartbeat))) =
-            (&timeout, &heartbeat)
-            && heartbeat >= timeout
-        {
+            Setting::parse(fields, ["HeartbeatSeconds", "HeartbeatSecondsPath"], seconds);
+        let fixed = |setting: &Option<Setting<u32>>| setting.as_ref()?.fixed();
+        if fixed(&heartbeat).zip(fixed(&timeout)).is_some_and(|(beat, timeout)| beat >= timeout) {
             fields.fault("HeartbeatSeconds", "must be less than TimeoutSeconds");
         }
-        Self { resource, activity, timeout, heartbeat }
+        if heartbeat.is_some() && matches!(resource, Some(Resource::Child(_))) {
+            fields.fault("", "a machine sends no heartbeats: use TimeoutSeconds");
+        }
+        Self { resource, timeout, heartbeat }
     }
 
     pub(super) fn attempt(&self, run: &mut Run<'_>, thread: &mut Thread) -> Result<Progress, Halt> {
         let (state, scope) = (run.state(thread)?, run.scope(thread)?);
         let input = run.frames.document(&thread.id)?;
         let selected = state.flow.select_input(&scope, &input)?;
-        let open = OpenTask {
-            timeout_seconds: Amount::evaluate(&self.timeout, &scope, &selected)?,
-            heartbeat_seconds: Amount::evaluate(&self.heartbeat, &scope, &selected)?,
-            started_at: None,
-        };
-        let input = run.payload(state, &state.flow.arguments(&scope, selected)?)?;
-        let details = json!({
-            "resource": self.resource,
-            "input": input,
-            "timeoutInSeconds": open.timeout_seconds,
-            "heartbeatInSeconds": open.heartbeat_seconds,
-        });
-        run.record(thread, "ActivityScheduled", details);
-        run.effect(Effect::OpenTask(Task {
-            thread: thread.id.clone(),
-            key: format!("{}{}", run.execution.unique_id, thread.entry(state)),
-            activity: self.activity.clone(),
-            state: state.name.clone(),
-            input,
-        }));
-        Ok(Progress::Waiting(Phase::Task(open)))
+        let timeout = Setting::optional(&self.timeout, &scope, &selected)?;
+        let heartbeat = Setting::optional(&self.heartbeat, &scope, &selected)?;
+        let arguments = state.flow.arguments(&scope, selected)?;
+        match self.resource.as_ref().ok_or_else(|| thread.inconsistent())? {
+            Resource::Activity(activity) => {
+                activity.schedule(run, thread, &arguments, timeout, heartbeat)
+            }
+            Resource::Child(call) => call.schedule(run, thread, &arguments, timeout),
+        }
     }
 }
 
-impl OpenTask {
-    pub(crate) fn handle(
-        mut self,
-        run: &mut Run<'_>,
-        thread: &mut Thread,
-        event: TaskEvent,
-    ) -> Result<Progress, Halt> {
-        match event {
-            TaskEvent::Started { worker } => {
-                run.record(thread, "ActivityStarted", json!({ "workerName": worker }));
-                self.started_at = Some(run.now);
-                self.set_timer(run, thread);
-            }
-            TaskEvent::Undelivered => {
-                self.clear_timer(run, thread);
-                self.started_at = None;
-            }
-            TaskEvent::Heartbeat => {
-                if self.heartbeat_seconds.is_some() {
-                    self.set_timer(run, thread);
-                }
-                return Ok(Progress::Unchanged);
-            }
-            TaskEvent::Succeeded { output } => {
-                self.close(run, thread);
-                run.record(thread, "ActivitySucceeded", json!({ "output": output }));
-                let input = run.frames.document(&thread.id)?;
-                let flow = &run.state(thread)?.flow;
-                return flow
-                    .output(&run.scope(thread)?, input, parse_payload(&output)?)
-                    .map(Progress::Done);
-            }
-            TaskEvent::Failed(failure) => {
-                self.close(run, thread);
-                run.record(thread, "ActivityFailed", failure_details(&failure));
-                return Err(Halt::Failed(failure));
-            }
+impl Resource {
+    fn parse(fields: &mut Fields<'_>) -> Option<Self> {
+        let resource = fields.require("Resource").text("Resource")?;
+        if let Some(name) = activity_name(resource) {
+            return Some(Self::Activity(Activity {
+                resource: resource.to_owned(),
+                name: name.to_owned(),
+                place: fields.place_of("Resource"),
+            }));
         }
-        Ok(Progress::Waiting(Phase::Task(self)))
-    }
-
-    /// Gives the task up because its timer fired.
-    pub(crate) fn time_out(self, run: &mut Run<'_>, thread: &mut Thread) -> Halt {
-        let missed_heartbeat = self.deadline().is_none_or(|deadline| run.now < deadline);
-        let (seconds, what) = if missed_heartbeat {
-            (self.heartbeat_seconds, "sent no heartbeat")
-        } else {
-            (self.timeout_seconds, "did not end")
+        let Some(call) = ChildCall::of_resource(resource) else {
+            let message = format!(
+                "'{resource}' is not supported: give an activity's name or ARN, or \
+                 arn:aws:states:::states:startExecution, which may end in .sync or .sync:2"
+            );
+            fields.coded_fault(Code::InvalidResource, "Resource", message);
+            return None;
         };
-        let cause = format!(
-            "The task of the state '{}' {what} within {} s",
-            thread.state,
-            seconds.unwrap_or_default()
-        );
-        let failure = Failure { missed_heartbeat, ..Failure::named(failure::TIMEOUT, cause) };
-        self.close(run, thread);
-        run.record(thread, "ActivityTimedOut", failure_details(&failure));
-        Halt::Failed(failure)
-    }
-
-    pub(crate) fn close(self, run: &mut Run<'_>, thread: &Thread) {
-        run.effect(Effect::CloseTask(thread.id.clone()));
-        self.clear_timer(run, thread);
-    }
-
-    fn deadline(self) -> Option<Millis> {
-        Some(self.started_at? + Millis::from(self.timeout_seconds?) * 1000)
-    }
-
-    fn set_timer(self, run: &mut Run<'_>, thread: &Thread) {
-        let next_heartbeat =
-            self.heartbeat_seconds.map(|seconds| run.now + Millis::from(seconds) * 1000);
-        if let Some(due) = self.deadline().into_iter().chain(next_heartbeat).min() {
-            run.set_timer(&thread.id, due);
-        }
-    }
-
-    fn clear_timer(self, run: &mut Run<'_>, thread: &Thread) {
-        if self.timeout_seconds.or(self.heartbeat_seconds).is_some() {
-            run.clear_timer(&thread.id);
-        }
+        ChildCall::check_arguments(fields);
+        Some(Self::Child(call))
     }
 }

@@ -3,17 +3,19 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use asl::{
-    Effect, Event, Execution, HistoryEvent, Limits, Machine, Millis, Outcome, ReadError, Saved,
-    Task, TaskEvent,
+    Child, Effect, Event, Execution, Failure, HistoryEvent, Limits, Machine, Millis, Outcome,
+    ReadError, Saved, Task, TaskEvent, ThreadId,
 };
 use serde_json::{Value, json};
 
 pub(crate) struct Simulation {
     machine: Machine,
     input: Arc<Value>,
-    frames: BTreeMap<String, String>,
+    pub(crate) frames: BTreeMap<String, String>,
     pub(crate) timers: BTreeMap<String, Millis>,
     pub(crate) tasks: Vec<Task>,
+    pub(crate) children: Vec<Child>,
+    pub(crate) stopped_children: Vec<ThreadId>,
     pub(crate) history: Vec<HistoryEvent>,
     pub(crate) outcome: Option<Outcome>,
     pub(crate) now: Millis,
@@ -36,6 +38,11 @@ pub(crate) fn only(name: &str, mut state: Value) -> Value {
     json!({ "StartAt": name, "States": { name: state } })
 }
 
+/// A graph of one task.
+pub(crate) fn work(name: &str) -> Value {
+    only(name, json!({ "Type": "Task", "Resource": "Work" }))
+}
+
 impl Simulation {
     pub(crate) fn start(definition: &Value, input: &str) -> Self {
         let mut simulation = Self {
@@ -44,6 +51,8 @@ impl Simulation {
             frames: BTreeMap::new(),
             timers: BTreeMap::new(),
             tasks: Vec::new(),
+            children: Vec::new(),
+            stopped_children: Vec::new(),
             history: Vec::new(),
             outcome: None,
             now: 0,
@@ -53,7 +62,7 @@ impl Simulation {
         simulation
     }
 
-    fn apply(&mut self, event: Event) {
+    pub(crate) fn apply(&mut self, event: Event) {
         let execution = Execution {
             unique_id: "unique".into(),
             arn: "execution-arn".into(),
@@ -77,12 +86,31 @@ impl Simulation {
             match effect {
                 Effect::OpenTask(task) => self.tasks.push(task),
                 Effect::CloseTask(thread) => self.tasks.retain(|task| task.thread != thread),
+                Effect::StartChild(child) => self.children.push(child),
+                Effect::StopChild(thread) => self.stopped_children.push(thread),
                 Effect::SetTimer { name, due } => drop(self.timers.insert(name, due)),
                 Effect::ClearTimer(name) => drop(self.timers.remove(&name)),
             }
         }
         self.history.extend(step.history);
         self.outcome = step.outcome;
+        if self.outcome.is_some() {
+            self.tasks.clear();
+            self.timers.clear();
+        }
+    }
+
+    /// The types of the history's events, from the one with this index.
+    pub(crate) fn kinds(&self, from: usize) -> Vec<&str> {
+        self.history[from..].iter().map(|event| event.kind.as_str()).collect()
+    }
+
+    pub(crate) fn fail(&mut self, task: usize, error: &str) {
+        self.tell(task, TaskEvent::Failed(Failure::new(Some(error.into()), Some("why".into()))));
+    }
+
+    pub(crate) fn task_inputs(&self) -> Vec<&str> {
+        self.tasks.iter().map(|task| task.input.as_str()).collect()
     }
 
     pub(crate) fn tell(&mut self, task: usize, event: TaskEvent) {

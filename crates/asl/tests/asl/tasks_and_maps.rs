@@ -1,19 +1,11 @@
 use std::collections::BTreeSet;
 
-use asl::{Failure, Outcome, TaskEvent};
+use asl::{Outcome, TaskEvent};
 use serde_json::{Value, json};
 
-use crate::simulation::{Simulation, only};
+use crate::simulation::{Simulation, only, work};
 
 const STARTED: TaskEvent = TaskEvent::Started { worker: None };
-
-fn failed(error: &str) -> TaskEvent {
-    TaskEvent::Failed(Failure::new(Some(error.into()), Some("why".into())))
-}
-
-fn work() -> Value {
-    only("Work", json!({ "Type": "Task", "Resource": "Work" }))
-}
 
 #[test]
 fn retries_back_off_under_one_key_and_then_the_catcher_applies() {
@@ -25,11 +17,11 @@ fn retries_back_off_under_one_key_and_then_the_catcher_applies() {
     let mut run = Simulation::start(&definition, "{}");
     let key = run.tasks[0].key.clone();
     for time in [2_000, 6_000, 11_000] {
-        run.tell(0, failed("Busy"));
+        run.fail(0, "Busy");
         run.fire_next_timer();
         assert_eq!((run.now, &run.tasks[0].key), (time, &key));
     }
-    run.tell(0, failed("Busy"));
+    run.fail(0, "Busy");
     assert_ne!(run.tasks[0].key, key, "entering the state again is new work");
     assert_eq!(run.finish(), Ok(json!({ "error": { "Error": "Busy", "Cause": "why" } })));
 }
@@ -56,7 +48,7 @@ fn clocks_run_from_the_start_and_heartbeats_reset_only_their_own() {
 
 #[test]
 fn the_machine_times_out_while_no_worker_comes() {
-    let mut definition = work();
+    let mut definition = work("Work");
     definition["TimeoutSeconds"] = 3.into();
     let mut run = Simulation::start(&definition, "{}");
     run.fire_next_timer();
@@ -65,7 +57,7 @@ fn the_machine_times_out_while_no_worker_comes() {
 
 #[test]
 fn a_map_keeps_its_concurrency_and_its_order() {
-    let map = json!({ "Type": "Map", "MaxConcurrency": 2, "ItemProcessor": work() });
+    let map = json!({ "Type": "Map", "MaxConcurrency": 2, "ItemProcessor": work("Work") });
     let mut run = Simulation::start(&only("Each", map), "[1, 2, 3, 4]");
     for _ in 0..3 {
         assert_eq!(run.tasks.len(), 2);
@@ -76,7 +68,7 @@ fn a_map_keeps_its_concurrency_and_its_order() {
 
 #[test]
 fn a_failed_item_stops_nested_work_and_a_retry_keeps_every_key() {
-    let inner = only("Inner", json!({ "Type": "Map", "ItemProcessor": work() }));
+    let inner = only("Inner", json!({ "Type": "Map", "ItemProcessor": work("Work") }));
     let outer = json!({ "Type": "Map", "ItemProcessor": inner, "Retry": [{ "ErrorEquals": ["States.ALL"] }] });
     let mut run = Simulation::start(&only("Outer", outer), "[[1, 2], [], [3, 4]]");
     let keys =
@@ -84,7 +76,7 @@ fn a_failed_item_stops_nested_work_and_a_retry_keeps_every_key() {
     let first = keys(&run);
     assert_eq!(first.len(), 4);
     run.echo(0);
-    run.tell(0, failed("Broken"));
+    run.fail(0, "Broken");
     assert!(run.tasks.is_empty());
     run.fire_next_timer();
     assert_eq!(keys(&run), first);
@@ -94,7 +86,7 @@ fn a_failed_item_stops_nested_work_and_a_retry_keeps_every_key() {
 #[test]
 fn a_map_writes_in_proportion_to_its_items() {
     let written = |items: usize| {
-        let map = json!({ "Type": "Map", "MaxConcurrency": 5, "ItemProcessor": work() });
+        let map = json!({ "Type": "Map", "MaxConcurrency": 5, "ItemProcessor": work("Work") });
         let input = Value::from_iter(0..items);
         let mut run = Simulation::start(&only("Each", map), &input.to_string());
         assert_eq!(run.finish(), Ok(input));

@@ -89,6 +89,9 @@ impl Service<'_> {
                     self.store.add_task(execution, task)?;
                 }
                 Effect::CloseTask(thread) => self.store.delete_task(execution, thread)?,
+                Effect::StartChild(_) | Effect::StopChild(_) => {
+                    return Err("this orchestrator starts no child executions".into());
+                }
                 Effect::SetTimer { name, due } => self.store.put_timer(execution, name, *due)?,
                 Effect::ClearTimer(name) => self.store.delete_timer(execution, name)?,
             }

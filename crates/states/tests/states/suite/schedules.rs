@@ -181,19 +181,29 @@ async fn a_firing_that_is_a_little_late_was_not_missed() {
 }
 
 #[tokio::test]
-async fn a_schedule_that_cannot_start_says_why_and_holds_up_no_other() {
+async fn a_schedule_in_an_unknown_zone_says_why_and_holds_up_no_other() {
     let states = Orchestrator::new().await;
     states.create(&answering("a")).await;
-    for name in ["a", "b", "c"] {
+    for name in ["a", "b"] {
         states.call(put(name, DAILY_IN_2020)).await;
     }
-    let damage = "UPDATE schedules SET machine = 'deleted' WHERE name = 'a';
-                  UPDATE schedules SET time_zone = 'Mars' WHERE name = 'b'";
+    let damage = "UPDATE schedules SET time_zone = 'Mars' WHERE name = 'a'";
     let states = Orchestrator::open(outage(states, damage).await).await;
-    assert_eq!(firing(&states, "c", |_| true).await.skip_reason, None);
-    for (name, words) in [("a", "Does Not Exist"), ("b", "not a time zone")] {
-        assert!(firing(&states, name, |_| true).await.skip_reason.unwrap().contains(words));
-    }
+    assert_eq!(firing(&states, "b", |_| true).await.skip_reason, None);
+    assert!(firing(&states, "a", |_| true).await.skip_reason.unwrap().contains("not a time zone"));
+}
+
+#[tokio::test]
+async fn the_schedule_of_a_deleted_machine_fires_again_once_that_is_back() {
+    let states = Orchestrator::new().await;
+    let state_machine_arn = states.create(&answering("a")).await;
+    states.call(put("often", EACH_SECOND)).await;
+    states.call(DeleteStateMachine { state_machine_arn }).await;
+    let skipped = firing(&states, "often", |firing| firing.execution_arn.is_none()).await;
+    assert!(skipped.skip_reason.unwrap().contains("Does Not Exist"));
+    states.create(&answering("b")).await;
+    let fired = firing(&states, "often", |firing| firing.skip_reason.is_none()).await;
+    assert_eq!(states.ended(&fired.execution_arn.unwrap()).await.output.unwrap(), r#""b""#);
 }
 
 #[tokio::test]

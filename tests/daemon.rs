@@ -1,5 +1,6 @@
 //! The `workers` daemon: registration, health, heartbeats and shutdown.
 
+mod losses;
 mod mock;
 mod with_mock;
 mod with_states;

@@ -144,6 +144,20 @@ fn a_report_is_repeated_until_it_arrives() {
 }
 
 #[test]
+fn a_success_whose_reply_was_lost_is_no_failure() {
+    let mut load = HeldLoad::create();
+    load.release();
+    let (mock, workers) = Mock::with_workers(&mut load.pair.sandbox);
+    mock.next(POLL).deliver(&load.input());
+    mock.next(SUCCESS).answer(502, json!("bad gateway"));
+    mock.next(SUCCESS).refuse("TaskTimedOut");
+    mock.next(POLL);
+    let log = workers.log();
+    assert!(log.contains("no longer waits") && !log.contains("gave up"), "{log}");
+    assert!(!mock.has(FAILURE));
+}
+
+#[test]
 fn an_output_that_is_too_large_fails_the_task() {
     let mut load = HeldLoad::create();
     load.release();

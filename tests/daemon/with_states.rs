@@ -117,9 +117,11 @@ fn the_end_of_the_drain_or_a_second_signal_interrupts_a_task() {
             workers.wait_for_log("stopping");
             workers.signal(Signal::SIGINT);
         }
-        assert_eq!(sdk.finish(&execution).unwrap_err().name, "Transload.Interrupted");
         assert_eq!(workers.wait().status, Some(0));
         load.assert_rolled_back();
+        let history = sdk.call("GetExecutionHistory", json!({"executionArn": execution})).unwrap();
+        let history = history.to_string();
+        assert!(history.contains("nothing was committed") && history.contains("repeat 1 of 3"));
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Activity {
     pub input_schema: Schema,
     /// The output's JSON Schema, with no references in it.
     pub output_schema: Schema,
+    /// Whether a task that was cut short may be run again unasked, until it confirms without a note.
+    pub repeatable: bool,
     bevault_errors: Option<&'static [ErrorKind]>,
     run: Arc<Run>,
 }
@@ -68,9 +70,16 @@ impl Activity {
             summary,
             input_schema,
             output_schema,
+            repeatable: false,
             bevault_errors: None,
             run: Arc::new(run),
         }
+    }
+
+    /// Marks an activity that changes nothing before it has called [`crate::Supervisor::confirm`].
+    pub(crate) fn repeatable(mut self) -> Self {
+        self.repeatable = true;
+        self
     }
 
     /// Marks an activity that beVault has too, where only these kinds of error have a name of their own.

@@ -22,6 +22,7 @@ const CONFIRMATION_LASTS: Duration = Duration::from_secs(1);
 
 pub(crate) fn activity() -> Activity {
     Activity::new("SQLQuery", "Runs SQL, and answers with nothing, one value or rows", run)
+        .repeatable()
         .fails_as_in_bevault(&[ErrorKind::ConnectionFailed, ErrorKind::QueryFailed])
 }
 

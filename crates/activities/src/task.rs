@@ -32,5 +32,8 @@ pub trait Supervisor: Send + Sync {
 
     /// Called just before a commit. Succeeds only if the task is still ours, and saves the note durably for later
     /// attempts where the orchestrator can. The task should not be interrupted after this.
+    ///
+    /// The note must let a later attempt find out whether the commit happened. Without one, the task stops being
+    /// repeatable.
     async fn confirm(&self, note: Option<String>) -> Result<()>;
 }

@@ -122,6 +122,12 @@ impl Operation for GetActivityTask {
 pub struct PollExtension {
     /// Unique to one run of one worker, for [`EndPolls`]; at most 80 characters.
     pub worker_id: String,
+    /// The time between the heartbeats that it promises. It loses a task if it misses several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heartbeat_millis: Option<u32>,
+    /// Whether a task that it leaves unfinished may be handed out again.
+    #[serde(default)]
+    pub repeatable: bool,
 }
 
 /// Answers a stopping worker's polls with no task: the open ones, and those still on their way.
@@ -194,6 +200,9 @@ pub struct HeartbeatExtension {
     /// Stored durably before the reply, and handed to later attempts of the same task key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// Withdraws [`PollExtension::repeatable`] for this task, durably before the reply.
+    #[serde(default)]
+    pub unrepeatable: bool,
 }
 
 /// Ends a task with its result.

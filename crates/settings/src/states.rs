@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::layer::Layer;
 use crate::{Error, KeyPair, Sources, StoreSettings, Value, json};
@@ -15,6 +16,7 @@ const ACCESS_KEY: &str = "StateCore:AwsAccessKey";
 const SECRET_KEY: &str = "StateCore:AwsSecretKey";
 const DATABASE: &str = "StateCore:Database";
 const MACHINES: &str = "StateCore:Machines";
+const LEASE_SECONDS: &str = "StateCore:LeaseSeconds";
 const MAX_PAYLOAD_BYTES: &str = "StateCore:MaxPayloadBytes";
 const MAX_HISTORY_EVENTS: &str = "StateCore:MaxHistoryEvents";
 const RETENTION_DAYS: &str = "StateCore:ExecutionRetentionDays";
@@ -31,6 +33,8 @@ pub struct StatesSettings {
     pub database: StatesDatabase,
     /// A folder of definitions and schedules to load at start.
     pub machines: Option<PathBuf>,
+    /// The least time for which a worker may be silent before it loses its task.
+    pub shortest_lease: Duration,
     /// The largest input or output of a state.
     pub max_payload_bytes: usize,
     /// The longest history of an execution.
@@ -64,6 +68,7 @@ impl StatesSettings {
             SECRET_KEY,
             DATABASE,
             MACHINES,
+            LEASE_SECONDS,
             MAX_PAYLOAD_BYTES,
             MAX_HISTORY_EVENTS,
             RETENTION_DAYS,
@@ -80,6 +85,8 @@ impl StatesSettings {
                 |value| Ok(database(value, sources)),
             )?,
             machines: settings.given(MACHINES).map(|path| sources.folder.join(path.text())),
+            shortest_lease: settings
+                .parse_or(LEASE_SECONDS, Duration::from_secs(20), |value| value.seconds(1.0))?,
             max_payload_bytes: settings.parse_or(MAX_PAYLOAD_BYTES, 8 * MEBIBYTE, |value| {
                 value.number(1..=256 * MEBIBYTE)
             })?,

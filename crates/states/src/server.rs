@@ -2,7 +2,6 @@
 
 use std::{fmt, io, net::SocketAddr, path::PathBuf, time::Duration};
 
-use axum::serve::ListenerExt;
 use protocol::KeyPair;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::net::TcpListener;
@@ -10,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Retention,
-    api::Api,
+    api::{Api, Outbox, WireListener},
     engine::EngineThread,
     folder::MachineFolder,
     service::CallError,
@@ -69,6 +68,8 @@ pub struct Options {
     pub max_history_events: u64,
     /// Which ended executions are kept.
     pub retention: Retention,
+    /// The least time for which a worker may be silent before it loses its task.
+    pub shortest_lease: Duration,
 }
 
 /// Why an orchestrator cannot start or go on.
@@ -110,6 +111,7 @@ pub struct Server {
     keys: KeyPair,
     limits: asl::Limits,
     retention: Retention,
+    shortest_lease: Duration,
 }
 
 impl Server {
@@ -123,6 +125,7 @@ impl Server {
             max_payload_bytes,
             max_history_events,
             retention,
+            shortest_lease,
         } = options;
         if access_key.is_empty() || secret_key.expose_secret().is_empty() {
             return Err(Error::MissingKey);
@@ -145,6 +148,7 @@ impl Server {
             keys: KeyPair { access_key, secret_key },
             limits: asl::Limits { max_payload_bytes, max_history_events },
             retention,
+            shortest_lease,
         })
     }
 
@@ -172,7 +176,7 @@ impl Server {
 
     /// Serves until `shutdown`, which ends open long polls at once. The database is free on return.
     pub async fn run(self, shutdown: CancellationToken) -> Result<(), Error> {
-        let (engine, thread) = EngineThread::spawn(self.store, self.limits);
+        let (engine, thread) = EngineThread::spawn(self.store, self.limits, self.shortest_lease);
         let sweeping = self.retention.enforce(engine.clone());
         let listening = engine.clone();
         let notifications = async {
@@ -189,12 +193,8 @@ impl Server {
             max_payload_bytes,
             shutdown: shutdown.clone(),
         };
-        let listener = self.listener.tap_io(|stream| {
-            if let Err(error) = stream.set_nodelay(true) {
-                tracing::debug!(%error, "cannot set TCP_NODELAY");
-            }
-        });
-        let serving = axum::serve(listener, api.router())
+        let service = api.router().into_make_service_with_connect_info::<Outbox>();
+        let serving = axum::serve(WireListener(self.listener), service)
             .with_graceful_shutdown(shutdown.clone().cancelled_owned());
         let overdue = async {
             shutdown.cancelled().await;

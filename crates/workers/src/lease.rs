@@ -46,8 +46,8 @@ impl Lease {
     }
 
     /// Has the orchestrator say, within a bounded time, that the task is still ours.
-    async fn renew(&self, note: Option<String>) -> Result<()> {
-        let Ok(answer) = timeout(CONFIRM_TIME, self.heartbeat(note)).await else {
+    async fn renew(&self, news: Option<HeartbeatExtension>) -> Result<()> {
+        let Ok(answer) = timeout(CONFIRM_TIME, self.heartbeat(news)).await else {
             return Err(ErrorKind::Interrupted.because(format!(
                 "for {} s the orchestrator did not confirm that the task is still this worker's, \
                  so nothing was committed",
@@ -58,11 +58,10 @@ impl Lease {
     }
 
     /// Repeats one heartbeat until it is accepted or the task is gone.
-    async fn heartbeat(&self, note: Option<String>) -> Result<(), ApiError> {
-        let note = note.filter(|_| self.extension.is_some());
+    async fn heartbeat(&self, news: Option<HeartbeatExtension>) -> Result<(), ApiError> {
         let request = SendTaskHeartbeat {
             task_token: self.token.clone(),
-            transload: note.map(|note| HeartbeatExtension { note: Some(note) }),
+            transload: news.filter(|_| self.extension.is_some()),
         };
         let mut backoff = Backoff::brief();
         let mut warned = false;
@@ -97,7 +96,7 @@ impl Supervisor for Lease {
     }
 
     async fn confirm(&self, note: Option<String>) -> Result<()> {
-        self.renew(note).await?;
+        self.renew(Some(HeartbeatExtension { unrepeatable: note.is_none(), note })).await?;
         self.gate.commit()
     }
 }

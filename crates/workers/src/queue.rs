@@ -68,10 +68,16 @@ impl Poller<'_> {
     /// A slot either polls or works, so no task is taken that would have to wait.
     async fn serve_slot(&self, slot: usize, arn: String) {
         let shutdown = &self.shift.shutdown;
+        let heartbeat_delay = self.shift.worker.settings.heartbeat_delay;
+        let promises = PollExtension {
+            worker_id: self.shift.id.clone(),
+            heartbeat_millis: heartbeat_delay.as_millis().try_into().ok(),
+            repeatable: self.queue.activity.repeatable,
+        };
         let mut request = GetActivityTask {
             activity_arn: arn,
             worker_name: Some(worker_name(&self.queue.name, slot)),
-            transload: Some(PollExtension { worker_id: self.shift.id.clone() }),
+            transload: Some(promises),
         };
         let mut backoff = self.backoff();
         while !shutdown.is_requested() {

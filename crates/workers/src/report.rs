@@ -4,7 +4,7 @@ use activities::Failure;
 use protocol::{ApiError, Client, ClientError, Operation, SendTaskFailure, SendTaskSuccess, code};
 use serde_json::Value;
 use stores::{Error, ErrorKind, Result};
-use tracing::warn;
+use tracing::{info, warn};
 
 use crate::backoff::Backoff;
 
@@ -49,13 +49,19 @@ async fn deliver(client: &Client, report: &impl Operation) -> Result<(), ApiErro
     loop {
         match client.call(report).await {
             Ok(_) => return Ok(()),
+            Err(ClientError::TaskGone(_)) if repeated => {
+                // An earlier try may have arrived, with only its reply lost.
+                info!("the orchestrator no longer waits for the report");
+                return Ok(());
+            }
             Err(ClientError::TaskGone(refusal)) => {
-                let why = if repeated { "had the report already, or gave up" } else { "gave up" };
-                warn!("the orchestrator {why} on the task ({refusal})");
+                warn!("the orchestrator gave up on the task ({refusal})");
                 return Ok(());
             }
             Err(ClientError::Api(refusal)) if is_about_content(&refusal) => return Err(refusal),
-            Err(error) if !repeated => warn!("the report failed and is being repeated: {error}"),
+            Err(error) if !repeated => {
+                warn!("the report was not acknowledged and is sent again: {error}")
+            }
             Err(_) => {}
         }
         repeated = true;

@@ -165,7 +165,7 @@ async fn conclude(shift: &Shift, activity: &Activity, lease: &Lease, ending: End
     let out_of_time = async {
         shift.drain_over.cancelled().await;
         sleep(REPORT_GRACE).await;
-        warn!("stopping without a report: the task stays open until it times out");
+        warn!("stopping without a report: the task stays open until the orchestrator gives it up");
     };
     tokio::select! {
         () = reporting => {}

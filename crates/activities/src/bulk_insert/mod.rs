@@ -27,6 +27,7 @@ pub(crate) fn activity() -> Activity {
         "Copies the rows of a query or a table into a table, all or nothing",
         run,
     )
+    .repeatable()
     .fails_as_in_bevault(&[])
 }
 

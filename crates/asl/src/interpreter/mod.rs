@@ -92,6 +92,8 @@ pub enum TaskEvent {
     },
     /// It never reached that worker, or the worker is gone, and it waits for another.
     Undelivered,
+    /// That worker has gone, and it waits for another while its `TimeoutSeconds` run on.
+    Abandoned(Failure),
     /// The worker is alive.
     Heartbeat,
     /// The worker has a result.

@@ -24,6 +24,9 @@ pub(crate) struct OpenTask {
     heartbeat_seconds: Option<u32>,
     /// Both clocks run from the moment that a worker takes the task.
     started_at: Option<Millis>,
+    /// Whether a worker has left it, after which `started_at` stands.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    abandoned: bool,
 }
 
 impl Activity {
@@ -36,7 +39,8 @@ impl Activity {
         heartbeat_seconds: Option<u32>,
     ) -> Result<Progress, Halt> {
         let state = run.state(thread)?;
-        let open = OpenTask { timeout_seconds, heartbeat_seconds, started_at: None };
+        let open =
+            OpenTask { timeout_seconds, heartbeat_seconds, started_at: None, abandoned: false };
         let input = run.payload(state, arguments)?;
         let details = json!({
             "resource": self.resource,
@@ -66,12 +70,14 @@ impl OpenTask {
         match event {
             TaskEvent::Started { worker } => {
                 run.record(thread, "ActivityStarted", json!({ "workerName": worker }));
-                self.started_at = Some(run.now);
+                self.started_at.get_or_insert(run.now);
                 self.set_timer(run, thread);
             }
-            TaskEvent::Undelivered => {
-                self.clear_timer(run, thread);
-                self.started_at = None;
+            TaskEvent::Undelivered => self.await_worker(run, thread),
+            TaskEvent::Abandoned(failure) => {
+                run.record(thread, "ActivityFailed", failure_details(&failure));
+                self.abandoned = true;
+                self.await_worker(run, thread);
             }
             TaskEvent::Heartbeat => {
                 if self.heartbeat_seconds.is_some() {
@@ -115,6 +121,14 @@ impl OpenTask {
     pub(crate) fn close(self, run: &mut Run<'_>, thread: &Thread) {
         run.effect(Effect::CloseTask(thread.id.clone()));
         self.clear_timer(run, thread);
+    }
+
+    fn await_worker(&mut self, run: &mut Run<'_>, thread: &Thread) {
+        self.started_at = self.started_at.filter(|_| self.abandoned);
+        match self.deadline() {
+            Some(deadline) => run.set_timer(&thread.id, deadline),
+            None => self.clear_timer(run, thread),
+        }
     }
 
     fn deadline(self) -> Option<Millis> {

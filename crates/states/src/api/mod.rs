@@ -10,15 +10,17 @@ mod machines;
 mod not_offered;
 mod operations;
 mod paging;
+mod polls;
 mod schedules;
 mod tags;
+mod wire;
 
 use std::sync::Arc;
 
 use axum::{
     Json, Router,
     body::to_bytes,
-    extract::{Request, State},
+    extract::{ConnectInfo, Request, State},
     http::{StatusCode, header},
     response::{IntoResponse, Response},
     routing::{get, post},
@@ -29,6 +31,7 @@ use protocol::{ApiError, CONTENT_TYPE, KeyPair, Operation, ReceivedRequest, TARG
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
+pub(crate) use wire::{Outbox, WireListener};
 
 use crate::engine::Engine;
 
@@ -53,7 +56,7 @@ impl Api {
             .with_state(Arc::new(self))
     }
 
-    async fn answer(&self, request: Request) -> Result<String, ApiError> {
+    async fn answer(&self, request: Request, outbox: &Outbox) -> Result<String, ApiError> {
         let (head, body) = request.into_parts();
         // JSON inside a JSON string can triple in size.
         let limit = self.max_payload_bytes.max(checks::MAX_DEFINITION_BYTES).saturating_mul(4);
@@ -73,10 +76,15 @@ impl Api {
             .verify(ReceivedRequest { path, headers: &headers, body: &body }, Timestamp::now())?;
         let target =
             headers.iter().find(|header| header.0 == TARGET_HEADER).map_or("", |header| header.1);
-        self.dispatch(target, &body).await
+        self.dispatch(target, &body, outbox).await
     }
 
-    async fn dispatch(&self, target: &str, body: &[u8]) -> Result<String, ApiError> {
+    async fn dispatch(
+        &self,
+        target: &str,
+        body: &[u8],
+        outbox: &Outbox,
+    ) -> Result<String, ApiError> {
         use protocol::*;
         match target.strip_prefix(TARGET_PREFIX).unwrap_or_default() {
             CreateActivity::NAME => self.serve::<CreateActivity>(body).await,
@@ -90,7 +98,7 @@ impl Api {
                 self.serve::<DescribeStateMachineForExecution>(body).await
             }
             EndPolls::NAME => self.serve::<EndPolls>(body).await,
-            GetActivityTask::NAME => self.serve::<GetActivityTask>(body).await,
+            GetActivityTask::NAME => self.poll(body, outbox).await,
             GetExecutionHistory::NAME => self.serve::<GetExecutionHistory>(body).await,
             ListActivities::NAME => self.serve::<ListActivities>(body).await,
             ListSchedules::NAME => self.serve::<ListSchedules>(body).await,
@@ -116,9 +124,7 @@ impl Api {
 
     async fn serve<O: Serve>(&self, body: &[u8]) -> Result<String, ApiError> {
         not_offered::check_members(O::NAME, body)?;
-        let request: O = parse(body)?;
-        serde_json::to_string(&request.serve(self).await?)
-            .map_err(|error| ApiError::new(code::INTERNAL_FAILURE, error.to_string()))
+        print(&parse::<O>(body)?.serve(self).await?)
     }
 }
 
@@ -129,8 +135,17 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
     })
 }
 
-async fn call(State(api): State<Arc<Api>>, request: Request) -> Response {
-    let (status, body) = match api.answer(request).await {
+fn print(reply: &impl serde::Serialize) -> Result<String, ApiError> {
+    serde_json::to_string(reply)
+        .map_err(|error| ApiError::new(code::INTERNAL_FAILURE, error.to_string()))
+}
+
+async fn call(
+    State(api): State<Arc<Api>>,
+    ConnectInfo(outbox): ConnectInfo<Outbox>,
+    request: Request,
+) -> Response {
+    let (status, body) = match api.answer(request, &outbox).await {
         Ok(body) => (StatusCode::OK, body),
         Err(error) => (
             StatusCode::from_u16(error.status()).unwrap_or(StatusCode::BAD_REQUEST),

@@ -1,41 +1,14 @@
 //! Operations on tasks.
 
-use std::time::Duration;
-
 use asl::TaskEvent;
 use protocol::{
-    ApiError, Empty, EndPolls, GetActivityTask, SendTaskFailure, SendTaskHeartbeat,
-    SendTaskSuccess, code,
+    ApiError, Empty, EndPolls, SendTaskFailure, SendTaskHeartbeat, SendTaskSuccess, code,
 };
 
 use super::{Api, Serve, checks};
-use crate::{arn, token::Token};
+use crate::token::Token;
 
-/// Under the 60 s after which boto3 stops reading by default.
-const LONG_POLL: Duration = Duration::from_secs(55);
 const MAX_NOTE_CHARACTERS: usize = 65_536;
-
-impl Serve for GetActivityTask {
-    async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
-        let [activity] = arn::names(&self.activity_arn, "activity")?;
-        checks::length("workerName", self.worker_name.as_deref(), 80)?;
-        let worker_id = self.transload.map(|extension| extension.worker_id);
-        checks::length("workerId", worker_id.as_deref(), 80)?;
-        if worker_id.as_ref().is_some_and(|id| api.departures.has(id)) {
-            return Ok(Self::Output::default());
-        }
-        let departure = async {
-            match &worker_id {
-                Some(id) => api.departures.wait_for(id).await,
-                None => std::future::pending().await,
-            }
-        };
-        let give_up = async {
-            api.shutdown.run_until_cancelled(tokio::time::timeout(LONG_POLL, departure)).await;
-        };
-        api.engine.poll(activity, self.worker_name, give_up).await
-    }
-}
 
 impl Serve for EndPolls {
     async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
@@ -48,9 +21,9 @@ impl Serve for EndPolls {
 impl Serve for SendTaskHeartbeat {
     async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
         let token = Token::parse(&self.task_token)?;
-        let note = self.transload.and_then(|extension| extension.note);
-        checks::length("note", note.as_deref(), MAX_NOTE_CHARACTERS)?;
-        api.engine.call(move |service| service.heartbeat(&token, note.as_deref())).await
+        let extension = self.transload.unwrap_or_default();
+        checks::length("note", extension.note.as_deref(), MAX_NOTE_CHARACTERS)?;
+        api.engine.call(move |service| service.heartbeat(&token, &extension)).await
     }
 }
 

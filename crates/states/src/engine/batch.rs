@@ -17,22 +17,28 @@ use super::{
 use crate::{
     service::{Caches, Notice, Service},
     store::{self, Store, StoreError, Transaction},
+    token::Token,
 };
 
 const MAX_MESSAGES_PER_BATCH: usize = 512;
 /// The wall clock may jump, and another orchestrator may have set a timer and died.
 const MAX_TICK_DELAY: Duration = Duration::from_secs(1);
+/// How long a delivery waits for a batch to share a commit with.
+const MAX_DELIVERY_DELAY: Duration = Duration::from_millis(100);
 /// The topic for `announces_change`. Any other is the name of an activity, and none has a star.
 const CHANGE: &str = "*";
 
 pub(super) struct Batcher {
     store: Store,
     limits: asl::Limits,
+    shortest_lease: asl::Millis,
     caches: Caches,
     pollers: Pollers,
     changes: watch::Sender<()>,
     /// The activities for which a task and a poller may now meet.
     stirred: HashSet<String>,
+    /// The tasks that have reached their pollers, until that is stored.
+    delivered: Vec<Token>,
     next_tick: Instant,
     /// Whether a transaction has failed since every poller was last looked at.
     failed: bool,
@@ -46,14 +52,21 @@ enum Fault {
 }
 
 impl Batcher {
-    pub(super) fn new(store: Store, limits: asl::Limits, changes: watch::Sender<()>) -> Self {
+    pub(super) fn new(
+        store: Store,
+        limits: asl::Limits,
+        shortest_lease: Duration,
+        changes: watch::Sender<()>,
+    ) -> Self {
         Self {
             store,
             limits,
+            shortest_lease: shortest_lease.as_millis().try_into().unwrap_or(i32::MAX).into(),
             caches: Caches::default(),
             pollers: Pollers::default(),
             changes,
             stirred: HashSet::new(),
+            delivered: Vec::new(),
             next_tick: Instant::now(),
             failed: false,
         }
@@ -77,11 +90,16 @@ impl Batcher {
                         self.stirred.insert(activity.clone());
                         self.pollers.add(activity, poller);
                     }
+                    Message::Delivered(token) => {
+                        self.delivered.push(token);
+                        self.next_tick = self.next_tick.min(Instant::now() + MAX_DELIVERY_DELAY);
+                    }
                     Message::Heard(topic) => self.hear(topic.as_deref()),
                     Message::Stop => stopping = true,
                 }
             }
-            let ticks = Instant::now() >= self.next_tick;
+            let ticks =
+                Instant::now() >= self.next_tick || (stopping && !self.delivered.is_empty());
             if ticks && mem::take(&mut self.failed) {
                 self.hear(None);
             }
@@ -137,6 +155,7 @@ impl Batcher {
             store: &transaction,
             caches: &self.caches,
             limits: self.limits,
+            shortest_lease: self.shortest_lease,
             now: transaction.now,
             offered: HashSet::new(),
             announces_change: false,
@@ -144,10 +163,15 @@ impl Batcher {
         };
         let mut apply = || -> store::Result<_> {
             if ticks {
+                service.record_deliveries(&self.delivered)?;
                 service.tick()?;
             }
             for job in jobs.iter_mut() {
                 job.apply(&mut service)?;
+            }
+            if !ticks {
+                // After the reports, which leave no row to write for a task that was quick.
+                service.record_deliveries(&self.delivered)?;
             }
             let mut stirred = mem::take(&mut self.stirred);
             stirred.extend(service.offered.iter().cloned());
@@ -161,6 +185,7 @@ impl Batcher {
         let Service { notices, announces_change, now, .. } = service;
         transaction.commit().map_err(Fault::Database)?;
 
+        self.delivered.clear();
         notices.into_iter().for_each(Notice::log);
         if announces_change {
             self.changes.send_replace(());
@@ -214,7 +239,8 @@ mod tests {
             answers.push(answer);
         }
         let limits = asl::Limits { max_payload_bytes: 1_000, max_history_events: 100 };
-        Batcher::new(store, limits, watch::Sender::default()).run_batch(jobs, false);
+        Batcher::new(store, limits, Duration::ZERO, watch::Sender::default())
+            .run_batch(jobs, false);
 
         let started = answers.iter_mut().map(|answer| matches!(answer.try_recv(), Ok(Ok(_))));
         assert_eq!(Vec::from_iter(started), [true, false, true]);

@@ -7,17 +7,19 @@ mod batch;
 mod job;
 mod pollers;
 
-use std::sync::mpsc;
+use std::{sync::mpsc, time::Duration};
 
 use job::{Call, Job};
-use pollers::{Handout, Poller};
+pub(crate) use pollers::Handout;
+use pollers::Poller;
 use protocol::{ApiError, GetActivityTaskOutput, code};
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    service::{CallResult, Service},
+    service::{CallResult, Claimant, Service},
     store::Store,
+    token::Token,
 };
 
 enum Message {
@@ -26,6 +28,8 @@ enum Message {
         activity: String,
         poller: Poller,
     },
+    /// The reply with this token has left.
+    Delivered(Token),
     /// An orchestrator has notified this topic. `None` stands for any.
     Heard(Option<String>),
     Stop,
@@ -61,18 +65,18 @@ impl Engine {
     pub(crate) async fn poll(
         &self,
         activity: String,
-        worker: Option<String>,
+        claimant: Claimant,
         give_up: impl Future<Output = ()>,
-    ) -> Result<GetActivityTaskOutput, ApiError> {
+    ) -> Result<Option<(GetActivityTaskOutput, Handout)>, ApiError> {
         let (reply, answer) = oneshot::channel();
         self.send(Message::Poll {
             activity,
-            poller: Poller { worker, reply, engine: self.clone() },
+            poller: Poller { claimant, reply, engine: self.clone() },
         });
         tokio::select! {
             biased;
-            answer = answer => answer.map_err(|_| unavailable())?.map(Handout::accept),
-            () = give_up => Ok(GetActivityTaskOutput::default()),
+            answer = answer => answer.map_err(|_| unavailable())?,
+            () = give_up => Ok(None),
         }
     }
 
@@ -107,7 +111,11 @@ pub(crate) struct EngineThread {
 }
 
 impl EngineThread {
-    pub(crate) fn spawn(store: Store, limits: asl::Limits) -> (Engine, Self) {
+    pub(crate) fn spawn(
+        store: Store,
+        limits: asl::Limits,
+        shortest_lease: Duration,
+    ) -> (Engine, Self) {
         let (sender, inbox) = mpsc::channel();
         let ended = CancellationToken::new();
         let on_exit = ended.clone().drop_guard();
@@ -115,7 +123,7 @@ impl EngineThread {
         let batcher_changes = engine.changes.clone();
         std::thread::spawn(move || {
             let _on_exit = on_exit;
-            batch::Batcher::new(store, limits, batcher_changes).run(&inbox);
+            batch::Batcher::new(store, limits, shortest_lease, batcher_changes).run(&inbox);
         });
         (engine.clone(), Self { engine, ended })
     }

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use protocol::{ApiError, GetActivityTaskOutput, code};
 use tokio::sync::oneshot;
 
-use super::Engine;
+use super::{Engine, Message};
 use crate::{
-    service::{CallError, Service},
+    service::{CallError, Claim, Claimant, Service},
     store,
     token::Token,
 };
@@ -15,38 +15,42 @@ use crate::{
 const MAX_POLLERS_PER_ACTIVITY: usize = 10_000;
 
 pub(super) struct Poller {
-    pub(super) worker: Option<String>,
-    pub(super) reply: oneshot::Sender<Result<Handout, ApiError>>,
+    pub(super) claimant: Claimant,
+    pub(super) reply: oneshot::Sender<Result<Option<(GetActivityTaskOutput, Handout)>, ApiError>>,
     pub(super) engine: Engine,
 }
 
 /// A started task on its way to a poller. If it is dropped on the way, the task is offered again.
-pub(super) struct Handout {
-    task: Option<(Token, GetActivityTaskOutput)>,
+pub(crate) struct Handout {
+    token: Option<Token>,
     engine: Engine,
 }
 
 impl Handout {
-    pub(super) fn accept(mut self) -> GetActivityTaskOutput {
-        self.task.take().map(|(_, reply)| reply).unwrap_or_default()
+    /// Says that the reply has been written to the poller's connection.
+    pub(crate) fn delivered(mut self) {
+        if let Some(token) = self.token.take() {
+            self.engine.send(Message::Delivered(token));
+        }
     }
 }
 
 impl Drop for Handout {
     fn drop(&mut self) {
-        if let Some((token, _)) = self.task.take() {
+        if let Some(token) = self.token.take() {
             drop(self.engine.submit(move |service| service.take_back(&token)));
         }
     }
 }
 
 /// A poller with the answer that it gets once the transaction is committed.
-pub(super) struct Served(Poller, Result<(Token, GetActivityTaskOutput), ApiError>);
+pub(super) struct Served(Poller, Result<Option<(Token, GetActivityTaskOutput)>, ApiError>);
 
 impl Served {
     pub(super) fn answer(self) {
         let Self(Poller { reply, engine, .. }, result) = self;
-        drop(reply.send(result.map(|task| Handout { task: Some(task), engine })));
+        let hand_out = |(token, task)| (task, Handout { token: Some(token), engine });
+        drop(reply.send(result.map(|task| task.map(hand_out))));
     }
 }
 
@@ -98,12 +102,17 @@ impl Pollers {
                 if poller.reply.is_closed() {
                     continue;
                 }
-                let Some(task) = service.hand_out(&activity, poller.worker.clone())? else {
-                    queue.push_front(poller);
-                    self.0.insert(activity, queue);
-                    break;
-                };
-                served.push(Served(poller, Ok(task)));
+                match service.hand_out(&activity, &poller.claimant)? {
+                    Claim::Task(token, task) => {
+                        served.push(Served(poller, Ok(Some((token, task)))))
+                    }
+                    Claim::Stale => served.push(Served(poller, Ok(None))),
+                    Claim::Wait => {
+                        queue.push_front(poller);
+                        self.0.insert(activity, queue);
+                        break;
+                    }
+                }
             }
         }
         Ok(served)

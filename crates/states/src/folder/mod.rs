@@ -116,6 +116,8 @@ impl MachineFolder {
     pub(crate) fn load(&self, store: &Store, limits: asl::Limits) -> CallResult<()> {
         let transaction = Transaction::begin(store)?;
         let mut service = Service {
+            // Loading hands out no task.
+            shortest_lease: 0,
             store: &transaction,
             caches: &Caches::default(),
             limits,

@@ -17,6 +17,8 @@ pub(crate) struct Caches {
     pub(super) inputs: Cache<Value, 16>,
     /// When the last tick saw a schedule due next. Only a hint at when to tick again.
     pub(super) next_firing: Cell<Option<asl::Millis>>,
+    /// When this orchestrator last wrote the pulse.
+    pub(super) pulse: Cell<asl::Millis>,
 }
 
 /// Values by row id. A full cache is emptied.

@@ -11,6 +11,7 @@ const MAX_TIMERS_PER_BATCH: usize = 32;
 impl Service<'_> {
     /// Does what is due. What is due at this very moment waits for another batch.
     pub(crate) fn tick(&mut self) -> Result<()> {
+        self.watch_leases()?;
         self.fire_timers()?;
         self.fire_schedules()
     }
@@ -26,6 +27,9 @@ impl Service<'_> {
             let Some(timer) = self.store.next_timer()?.filter(|timer| timer.due < self.now) else {
                 break;
             };
+            if self.spare_task(&timer)? {
+                continue;
+            }
             self.store.delete_timer(timer.execution, &timer.name)?;
             self.advance(timer.execution, Event::Timer(timer.name))?;
         }

@@ -8,6 +8,7 @@ mod cache;
 mod clock;
 mod executions;
 mod folder;
+mod leases;
 mod machines;
 mod notice;
 mod removal;
@@ -23,6 +24,7 @@ pub(crate) use cache::Caches;
 use jiff::Timestamp;
 pub(crate) use notice::Notice;
 use protocol::{ApiError, EpochTime};
+pub(crate) use tasks::{Claim, Claimant};
 
 use crate::store::{StoreError, Transaction};
 
@@ -31,6 +33,8 @@ pub(crate) struct Service<'a> {
     pub(crate) store: &'a Transaction<'a>,
     pub(crate) caches: &'a Caches,
     pub(crate) limits: asl::Limits,
+    /// The least time for which a worker may be silent.
+    pub(crate) shortest_lease: Millis,
     pub(crate) now: Millis,
     /// The activities that have got a task to offer.
     pub(crate) offered: HashSet<String>,

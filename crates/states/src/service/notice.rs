@@ -18,6 +18,7 @@ pub(super) enum News {
     Skipped { schedule: String, reason: String },
     Ended { status: ExecutionStatus, error: Option<String>, seconds: f64 },
     Unregistered { activity: String, near: Option<String> },
+    TaskLost { state: String, worker: Option<String>, what: String },
 }
 
 impl Notice {
@@ -30,6 +31,9 @@ impl Notice {
             }
             News::Ended { status, error, seconds } => {
                 info!(machine, execution, ?status, error, seconds, "execution ended");
+            }
+            News::TaskLost { state, worker, what } => {
+                warn!(machine, execution, state, worker, "a task was taken back: {what}");
             }
             News::Unregistered { activity, near } => {
                 let hint = near.map(|near| format!("; did you mean {near}?")).unwrap_or_default();

@@ -1,25 +1,80 @@
 //! Handing tasks to workers and taking their reports.
 
-use asl::{Event, TaskEvent};
-use protocol::{Empty, GetActivityTaskOutput, TaskExtension, code};
+use std::time::Instant;
 
-use super::{CallResult, Service, refuse};
+use asl::{Event, Millis, TaskEvent};
+use protocol::{
+    Empty, GetActivityTask, GetActivityTaskOutput, HeartbeatExtension, PollExtension,
+    TaskExtension, code,
+};
+
+use super::{CallResult, Service, leases::INTERRUPTED, refuse};
 use crate::{
-    store::{HeldTask, Result},
+    store::{HeldTask, Lease, OfferedTask, Result},
     token::Token,
 };
 
+const HEARTBEATS_PER_LEASE: Millis = 4;
+
+/// A worker with an open poll.
+pub(crate) struct Claimant {
+    name: Option<String>,
+    promises: Option<PollExtension>,
+    since: Instant,
+}
+
+impl Claimant {
+    pub(crate) fn new(poll: GetActivityTask) -> Self {
+        Self { name: poll.worker_name, promises: poll.transload, since: Instant::now() }
+    }
+
+    fn id(&self) -> Option<&str> {
+        self.promises.as_ref().map(|promises| promises.worker_id.as_str())
+    }
+
+    /// Whether the poll was already open when its worker lost this task. The polls of a worker that
+    /// is frozen, cut off or stopping stay open, and would use up the task's repeats.
+    fn predates_loss_of(&self, task: &OfferedTask, now: Millis) -> bool {
+        task.returned.as_ref().is_some_and(|(worker, time)| {
+            self.id() == Some(worker)
+                && self.since.elapsed().as_millis() >= now.abs_diff(*time).into()
+        })
+    }
+}
+
+/// What a poll gets.
+pub(crate) enum Claim {
+    Task(Token, GetActivityTaskOutput),
+    /// No task is on offer.
+    Wait,
+    /// Its worker must show that it is still there, by polling again.
+    Stale,
+}
+
 impl Service<'_> {
     /// Starts the oldest task on offer for an activity, if there is one.
-    pub(crate) fn hand_out(
-        &mut self,
-        activity: &str,
-        worker: Option<String>,
-    ) -> Result<Option<(Token, GetActivityTaskOutput)>> {
-        let Some(task) = self.store.next_task(activity)? else { return Ok(None) };
+    pub(crate) fn hand_out(&mut self, activity: &str, claimant: &Claimant) -> Result<Claim> {
+        let Some(task) = self.store.next_task(activity)? else { return Ok(Claim::Wait) };
+        if claimant.predates_loss_of(&task, self.now) {
+            return Ok(Claim::Stale);
+        }
+        self.keep_pulse()?;
         let token = Token::draw(task.id);
-        self.advance(task.execution, Event::Task(task.thread, TaskEvent::Started { worker }))?;
-        self.store.set_task_secret(task.id, Some(&token.secret))?;
+        let started = TaskEvent::Started { worker: claimant.name.clone() };
+        self.advance(task.execution, Event::Task(task.thread, started))?;
+        let promises = claimant.promises.as_ref();
+        let renewal = promises
+            .and_then(|promises| promises.heartbeat_millis)
+            .map(|pause| self.shortest_lease.max(Millis::from(pause) * HEARTBEATS_PER_LEASE));
+        let lease = Lease {
+            secret: &token.secret,
+            worker_name: claimant.name.as_deref(),
+            worker_id: claimant.id(),
+            until: self.now + renewal.unwrap_or(self.shortest_lease),
+            renewal,
+            repeatable: promises.is_some_and(|promises| promises.repeatable),
+        };
+        self.store.lease_task(task.id, &lease)?;
         let extension = TaskExtension {
             task_key: task.key,
             note: task.note,
@@ -32,22 +87,23 @@ impl Service<'_> {
             input: Some(task.input),
             transload: Some(extension),
         };
-        Ok(Some((token, reply)))
+        Ok(Claim::Task(token, reply))
     }
 
-    /// Offers a task again, in its old place in the queue, because its poller had gone.
+    /// Offers a task again because its poller had gone.
     pub(crate) fn take_back(&mut self, token: &Token) -> CallResult<()> {
-        let task = self.require_task(token)?;
-        self.advance(task.execution, Event::Task(task.thread, TaskEvent::Undelivered))?;
-        self.store.set_task_secret(token.task, None)?;
-        self.offered.insert(task.activity);
-        Ok(())
+        Ok(self.offer_undelivered(self.require_task(token)?)?)
     }
 
-    pub(crate) fn heartbeat(&mut self, token: &Token, note: Option<&str>) -> CallResult<Empty> {
+    pub(crate) fn heartbeat(
+        &mut self,
+        token: &Token,
+        extension: &HeartbeatExtension,
+    ) -> CallResult<Empty> {
         let task = self.require_task(token)?;
         self.advance(task.execution, Event::Task(task.thread, TaskEvent::Heartbeat))?;
-        if let Some(note) = note {
+        self.store.renew_lease(task.id, task.repeatable && !extension.unrepeatable)?;
+        if let Some(note) = &extension.note {
             self.store.put_note(task.execution, &task.key, note)?;
         }
         Ok(Empty {})
@@ -56,7 +112,15 @@ impl Service<'_> {
     /// Takes a worker's success or failure.
     pub(crate) fn report(&mut self, token: &Token, event: TaskEvent) -> CallResult<Empty> {
         let task = self.require_task(token)?;
-        self.advance(task.execution, Event::Task(task.thread, event))?;
+        match event {
+            TaskEvent::Failed(failure)
+                if task.repeatable && failure.error.as_deref() == Some(INTERRUPTED) =>
+            {
+                let cause = failure.cause.as_deref().unwrap_or(INTERRUPTED);
+                self.interrupt(task, "its worker was interrupted", cause)?;
+            }
+            event => self.advance(task.execution, Event::Task(task.thread, event))?,
+        }
         Ok(Empty {})
     }
 

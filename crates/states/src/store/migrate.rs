@@ -6,6 +6,7 @@ use super::{Result, Store, Transaction};
 const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001-executions.sql"),
     include_str!("migrations/002-catalog.sql"),
+    include_str!("migrations/003-leases.sql"),
     include_str!("migrations/004-schedules.sql"),
 ];
 

@@ -1,6 +1,6 @@
-//! Tasks that wait for a worker or that one holds, and the notes that workers leave.
+//! Tasks that wait for a worker, and the notes that workers leave.
 
-use asl::ThreadId;
+use asl::{Millis, ThreadId};
 
 use super::{ExecutionId, Result, Transaction};
 
@@ -16,14 +16,8 @@ pub(crate) struct OfferedTask {
     pub(crate) state: String,
     pub(crate) input: String,
     pub(crate) note: Option<String>,
-}
-
-pub(crate) struct HeldTask {
-    pub(crate) execution: ExecutionId,
-    pub(crate) thread: ThreadId,
-    pub(crate) key: String,
-    pub(crate) activity: String,
-    pub(crate) secret: Secret,
+    /// The id of the worker from which it was last taken back, and when.
+    pub(crate) returned: Option<(String, Millis)>,
 }
 
 impl Transaction<'_> {
@@ -31,14 +25,6 @@ impl Transaction<'_> {
         self.execute(
             "INSERT INTO tasks (execution, thread, activity, key, state, input) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
             &[&execution, &task.thread.0, &task.activity, &task.key, &task.state, &task.input],
-        )
-    }
-
-    /// With a secret the task is held by a worker; without one it is on offer.
-    pub(crate) fn set_task_secret(&self, id: TaskId, secret: Option<&Secret>) -> Result<()> {
-        self.execute(
-            "UPDATE tasks SET secret = ?2 WHERE id = ?1",
-            &[&id, &secret.map(Secret::as_slice)],
         )
     }
 
@@ -72,7 +58,8 @@ impl Transaction<'_> {
     /// The oldest task of the activity that no worker holds.
     pub(crate) fn next_task(&self, activity: &str) -> Result<Option<OfferedTask>> {
         let sql = "SELECT id, execution, (SELECT name FROM executions e WHERE e.id = t.execution), thread, key, state, input,
-                          (SELECT note FROM notes n WHERE n.execution = t.execution AND n.task_key = t.key)
+                          (SELECT note FROM notes n WHERE n.execution = t.execution AND n.task_key = t.key),
+                          worker_id, returned_at
                    FROM tasks t WHERE activity = ?1 AND secret IS NULL ORDER BY id LIMIT 1";
         self.optional(sql, &[&activity], |row| {
             Ok(OfferedTask {
@@ -84,20 +71,7 @@ impl Transaction<'_> {
                 state: row.take()?,
                 input: row.take()?,
                 note: row.take()?,
-            })
-        })
-    }
-
-    /// `None` unless a worker holds the task.
-    pub(crate) fn held_task(&self, id: TaskId) -> Result<Option<HeldTask>> {
-        let sql = "SELECT execution, thread, key, activity, secret FROM tasks WHERE id = ?1 AND secret IS NOT NULL";
-        self.optional(sql, &[&id], |row| {
-            Ok(HeldTask {
-                execution: row.take()?,
-                thread: ThreadId(row.take()?),
-                key: row.take()?,
-                activity: row.take()?,
-                secret: row.take::<Vec<u8>>()?.as_slice().try_into()?,
+                returned: Option::zip(row.take()?, row.take()?),
             })
         })
     }

@@ -23,6 +23,14 @@ impl Transaction<'_> {
         self.execute("DELETE FROM timers WHERE execution = ?1 AND name = ?2", &[&execution, &name])
     }
 
+    /// Whether the timer is still set for a time that has passed.
+    pub(crate) fn is_due(&self, timer: &Timer) -> Result<bool> {
+        self.value(
+            "SELECT EXISTS (SELECT 1 FROM timers WHERE execution = ?1 AND name = ?2 AND due < ?3)",
+            &[&timer.execution, &timer.name, &self.now],
+        )
+    }
+
     /// The timer that is due first.
     pub(crate) fn next_timer(&self) -> Result<Option<Timer>> {
         self.optional("SELECT execution, name, due FROM timers ORDER BY due LIMIT 1", &[], |row| {

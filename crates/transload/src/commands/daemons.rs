@@ -63,6 +63,7 @@ pub(super) async fn bind(settings: StatesSettings) -> Result<Server, Failed> {
             days: settings.retention_days,
             executions_per_machine: settings.executions_count_limit,
         },
+        shortest_lease: settings.shortest_lease,
     };
     Server::bind(options).await.map_err(Failed::usage)
 }

@@ -3,6 +3,7 @@
 mod calls;
 mod catalog;
 mod durability;
+mod leases;
 pub(crate) mod orchestrator;
 mod removal;
 pub(crate) mod schedules;

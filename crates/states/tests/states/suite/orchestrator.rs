@@ -29,6 +29,7 @@ pub(crate) fn options(storage: &Storage) -> Options {
         max_payload_bytes: 10_000,
         max_history_events: 100_000,
         retention: Default::default(),
+        shortest_lease: Duration::from_secs(5),
     }
 }
 

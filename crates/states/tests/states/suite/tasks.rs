@@ -74,7 +74,7 @@ async fn ending_a_workers_polls_empties_the_open_and_the_late_ones_and_no_others
     let states = Orchestrator::new().await;
     states.register().await;
     let poll_of = |id: &str| {
-        let transload = Some(PollExtension { worker_id: id.into() });
+        let transload = Some(PollExtension { worker_id: id.into(), ..Default::default() });
         Box::pin(states.call(GetActivityTask { transload, ..poll() }))
     };
     let (mut leaving, mut staying) = (poll_of("leaving"), poll_of("staying"));

@@ -1,0 +1,107 @@
+//! Connections that tell whether the reply with a task has left.
+//!
+//! The HTTP server does not say so. But it flushes a connection only once it has written all that it
+//! holds, and it holds a reply from the moment that the handler returns.
+
+use std::{
+    io::{self, IoSlice},
+    net::SocketAddr,
+    pin::Pin,
+    sync::{Arc, Mutex, PoisonError},
+    task::{Context, Poll, ready},
+};
+
+use axum::{
+    extract::connect_info::Connected,
+    serve::{IncomingStream, Listener},
+};
+use tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    net::{TcpListener, TcpStream},
+};
+
+use crate::engine::Handout;
+
+/// The task in the reply that a connection is writing. It is dropped if the connection breaks.
+#[derive(Clone, Default)]
+pub(crate) struct Outbox(Arc<Mutex<Option<Handout>>>);
+
+impl Outbox {
+    pub(super) fn replace(&self, handout: Option<Handout>) -> Option<Handout> {
+        std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), handout)
+    }
+}
+
+impl Connected<IncomingStream<'_, WireListener>> for Outbox {
+    fn connect_info(stream: IncomingStream<'_, WireListener>) -> Self {
+        stream.io().outbox.clone()
+    }
+}
+
+pub(crate) struct WireListener(pub(crate) TcpListener);
+
+impl Listener for WireListener {
+    type Io = Wire;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Wire, SocketAddr) {
+        let (stream, address) = Listener::accept(&mut self.0).await;
+        if let Err(error) = stream.set_nodelay(true) {
+            tracing::debug!(%error, "cannot set TCP_NODELAY");
+        }
+        (Wire { stream, outbox: Outbox::default() }, address)
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.0.local_addr()
+    }
+}
+
+pub(crate) struct Wire {
+    stream: TcpStream,
+    outbox: Outbox,
+}
+
+impl AsyncRead for Wire {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_read(context, buffer)
+    }
+}
+
+impl AsyncWrite for Wire {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write(context, bytes)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write_vectored(context, slices)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.stream.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        ready!(Pin::new(&mut self.stream).poll_flush(context))?;
+        if let Some(handout) = self.outbox.replace(None) {
+            handout.delivered();
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
+    }
+}

@@ -1,0 +1,143 @@
+//! Tasks that a worker holds, and for how long it may.
+
+use asl::{Millis, ThreadId};
+
+use super::{ExecutionId, Result, Secret, TaskId, Transaction, database::Param};
+
+/// The terms on which a worker takes a task.
+pub(crate) struct Lease<'a> {
+    pub(crate) secret: &'a Secret,
+    pub(crate) worker_name: Option<&'a str>,
+    pub(crate) worker_id: Option<&'a str>,
+    pub(crate) until: Millis,
+    /// What a heartbeat renews it by. Without this it ends with the delivery.
+    pub(crate) renewal: Option<Millis>,
+    pub(crate) repeatable: bool,
+}
+
+pub(crate) struct HeldTask {
+    pub(crate) id: TaskId,
+    pub(crate) execution: ExecutionId,
+    pub(crate) thread: ThreadId,
+    pub(crate) key: String,
+    pub(crate) activity: String,
+    pub(crate) state: String,
+    pub(crate) secret: Secret,
+    pub(crate) worker_name: Option<String>,
+    pub(crate) delivered: bool,
+    pub(crate) renewal: Option<Millis>,
+    pub(crate) excused_until: Option<Millis>,
+    pub(crate) repeatable: bool,
+    pub(crate) repeats: u32,
+}
+
+impl Transaction<'_> {
+    pub(crate) fn lease_task(&self, id: TaskId, lease: &Lease<'_>) -> Result<()> {
+        self.execute(
+            "UPDATE tasks SET secret = ?2, worker_name = ?3, worker_id = ?4, lease_until = ?5, lease_millis = ?6,
+                              repeatable = ?7, delivered = 0, excused_until = NULL
+             WHERE id = ?1",
+            &[
+                &id,
+                &lease.secret.as_slice(),
+                &lease.worker_name,
+                &lease.worker_id,
+                &lease.until,
+                &lease.renewal,
+                &lease.repeatable,
+            ],
+        )
+    }
+
+    /// Does nothing if the task has ended or has another secret by now.
+    pub(crate) fn mark_delivered(&self, id: TaskId, secret: &Secret) -> Result<()> {
+        self.execute(
+            "UPDATE tasks SET delivered = 1, lease_until = CASE WHEN lease_millis IS NOT NULL THEN lease_until END
+             WHERE id = ?1 AND secret = ?2",
+            &[&id, &secret.as_slice()],
+        )
+    }
+
+    pub(crate) fn renew_lease(&self, id: TaskId, repeatable: bool) -> Result<()> {
+        self.execute(
+            "UPDATE tasks SET delivered = 1, lease_until = lease_millis + ?2, excused_until = NULL, repeatable = ?3
+             WHERE id = ?1",
+            &[&id, &self.now, &repeatable],
+        )
+    }
+
+    /// Voids the token and puts the task on offer.
+    pub(crate) fn return_task(&self, id: TaskId, repeats: u32) -> Result<()> {
+        self.execute(
+            "UPDATE tasks SET secret = NULL, repeats = ?2, returned_at = ?3 WHERE id = ?1",
+            &[&id, &repeats, &self.now],
+        )
+    }
+
+    /// Starts every lease anew, and excuses every worker's silence for `grace`.
+    pub(crate) fn excuse_held_tasks(&self, grace: Millis) -> Result<()> {
+        self.execute(
+            "UPDATE tasks SET excused_until = ?2,
+                              lease_until = CASE WHEN lease_until IS NOT NULL THEN coalesce(lease_millis + ?1, ?2) END
+             WHERE secret IS NOT NULL",
+            &[&self.now, &(self.now + grace)],
+        )
+    }
+
+    pub(crate) fn end_excuse(&self, id: TaskId) -> Result<()> {
+        self.execute("UPDATE tasks SET excused_until = NULL WHERE id = ?1", &[&id])
+    }
+
+    pub(crate) fn holds_any_task(&self) -> Result<bool> {
+        self.value("SELECT EXISTS (SELECT 1 FROM tasks WHERE secret IS NOT NULL)", &[])
+    }
+
+    pub(crate) fn held_task(&self, id: TaskId) -> Result<Option<HeldTask>> {
+        self.held_task_where("id = ?1", &[&id])
+    }
+
+    pub(crate) fn held_task_of(
+        &self,
+        execution: ExecutionId,
+        thread: &str,
+    ) -> Result<Option<HeldTask>> {
+        self.held_task_where("execution = ?1 AND thread = ?2", &[&execution, &thread])
+    }
+
+    /// The task whose lease ran out first.
+    pub(crate) fn lapsed_task(&self) -> Result<Option<HeldTask>> {
+        self.held_task_where("lease_until < ?1 ORDER BY lease_until LIMIT 1", &[&self.now])
+    }
+
+    fn held_task_where(&self, condition: &str, params: &[&dyn Param]) -> Result<Option<HeldTask>> {
+        let sql = format!(
+            "SELECT id, execution, thread, key, activity, state, secret, worker_name, delivered, lease_millis,
+                    excused_until, repeatable, repeats
+             FROM tasks WHERE secret IS NOT NULL AND {condition}"
+        );
+        self.optional(&sql, params, |row| {
+            Ok(HeldTask {
+                id: row.take()?,
+                execution: row.take()?,
+                thread: ThreadId(row.take()?),
+                key: row.take()?,
+                activity: row.take()?,
+                state: row.take()?,
+                secret: row.take::<Vec<u8>>()?.as_slice().try_into()?,
+                worker_name: row.take()?,
+                delivered: row.take()?,
+                renewal: row.take()?,
+                excused_until: row.take()?,
+                repeatable: row.take()?,
+                repeats: row.take()?,
+            })
+        })
+    }
+
+    /// Records that an orchestrator serves now, and gives the time at which one last did.
+    pub(crate) fn swap_pulse(&self) -> Result<Millis> {
+        let last = self.value("SELECT time FROM pulse WHERE id = 1", &[])?;
+        self.execute("UPDATE pulse SET time = ?1 WHERE id = 1", &[&self.now])?;
+        Ok(last)
+    }
+}

@@ -1,8 +1,13 @@
 //! How JSON moves through a state: paths, templates, functions and the context object.
 
+mod decimal;
+mod dice;
 mod expression;
 mod flow;
 mod functions;
+mod hash;
+#[cfg_attr(not(test), expect(dead_code, reason = "no field takes JSONata yet"))]
+mod jsonata;
 mod path;
 mod scope;
 mod setting;

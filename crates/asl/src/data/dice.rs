@@ -12,7 +12,7 @@ pub(crate) struct Dice {
 }
 
 impl Dice {
-    pub(crate) fn new(seed: &str) -> Self {
+    pub(crate) fn new(seed: impl Into<Rc<str>>) -> Self {
         Self { seed: seed.into(), draws: Rc::default() }
     }
 

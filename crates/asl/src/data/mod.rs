@@ -13,6 +13,7 @@ mod scope;
 mod setting;
 mod template;
 
+pub(crate) use dice::Dice;
 pub(crate) use expression::Expression;
 pub(crate) use flow::{DataFlow, Exit, ResultPath};
 pub(crate) use path::Path;

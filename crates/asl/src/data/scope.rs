@@ -12,6 +12,8 @@ use crate::{
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
+    #[expect(dead_code, reason = "no field takes JSONata yet")]
+    pub(crate) dice: &'a super::Dice,
     pub(crate) execution: &'a Execution,
     pub(crate) saved: &'a dyn Saved,
     pub(crate) state: &'a str,

@@ -24,7 +24,7 @@ pub use thread::ThreadId;
 pub(crate) use thread::{Phase, Redrive, Thread};
 pub(crate) use transitions::Progress;
 
-use crate::{Failure, Machine, Millis, ReadError};
+use crate::{Failure, Machine, Millis, ReadError, data::Dice};
 
 /// The facts of a running execution.
 #[derive(Debug, Clone)]
@@ -179,5 +179,7 @@ pub fn step(
     event: Event,
     now: Millis,
 ) -> Result<Step, ReadError> {
-    Run::new(machine, execution, saved, limits, now).apply(event)
+    // Each step that evaluates anything adds to the history, so no two of them share a seed.
+    let dice = Dice::new(format!("{}/{}/{now}", execution.unique_id, execution.history_length));
+    Run::new(machine, execution, saved, limits, now, &dice).apply(event)
 }

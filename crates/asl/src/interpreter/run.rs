@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     Failure, Machine, Millis, ReadError,
+    data::Dice,
     data::Scope,
     definition::State,
     failure::{self, Halt},
@@ -25,6 +26,7 @@ const MAX_BYTES_PER_STEP: usize = 16 << 20;
 pub(crate) struct Run<'a> {
     machine: &'a Machine,
     pub(crate) execution: &'a Execution,
+    dice: &'a Dice,
     pub(crate) limits: Limits,
     pub(crate) now: Millis,
     pub(crate) frames: Frames<'a>,
@@ -42,11 +44,13 @@ impl<'a> Run<'a> {
         saved: &'a dyn Saved,
         limits: Limits,
         now: Millis,
+        dice: &'a Dice,
     ) -> Self {
         let frames = Frames { saved, changes: BTreeMap::new() };
         Self {
             machine,
             execution,
+            dice,
             limits,
             now,
             frames,
@@ -227,6 +231,7 @@ impl<'a> Run<'a> {
 
     pub(crate) fn scope(&self, thread: &Thread) -> Result<Scope<'a>, Halt> {
         Ok(Scope {
+            dice: self.dice,
             execution: self.execution,
             saved: self.frames.saved,
             state: &self.state(thread)?.name,

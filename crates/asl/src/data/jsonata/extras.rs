@@ -69,7 +69,7 @@ fn random(runtime: &Rc<Runtime>, arguments: &[JValue]) -> Outcome {
     match arguments {
         [] | [JValue::Undefined] => Ok(runtime.dice.fraction().into()),
         [seed @ JValue::Number(_)] => {
-            Ok(Dice::new(&runtime.export(seed)?.to_string()).fraction().into())
+            Ok(Dice::new(runtime.export(seed)?.to_string()).fraction().into())
         }
         _ => Err("$random takes nothing, or a number as its seed".to_owned()),
     }

@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use super::{
     Path, Scope,
-    functions::{ESCAPABLE, FUNCTIONS, Function},
+    functions::{ESCAPABLE, FORMAT, FUNCTIONS, Function},
+    path::{MAX_RESULT_BYTES, weight},
 };
 use crate::failure::Halt;
 
-const MAX_NESTED_CALLS: usize = 32;
+const MAX_NESTED_CALLS: usize = 10;
 
 #[derive(Debug)]
 pub(crate) enum Expression {
@@ -36,9 +37,18 @@ impl Expression {
             Self::Literal(value) => Ok(value.clone()),
             Self::Path(path) => scope.read(path, input),
             Self::Call(function, arguments) => {
-                let values = arguments.iter().map(|argument| argument.evaluate(scope, input));
-                (function.call)(&values.collect::<Result<Vec<_>, _>>()?)
-                    .map_err(|problem| scope.error(format!("{} failed: {problem}", function.name)))
+                let failed = |problem| scope.error(format!("{} failed: {problem}", function.name));
+                let (mut values, mut bytes) = (Vec::new(), 0);
+                for argument in arguments {
+                    let value = argument.evaluate(scope, input)?;
+                    bytes += weight(&value);
+                    if bytes > MAX_RESULT_BYTES {
+                        let limit = MAX_RESULT_BYTES >> 20;
+                        return Err(failed(format!("its arguments take more than {limit} MiB")));
+                    }
+                    values.push(value);
+                }
+                (function.call)(&values, scope.dice).map_err(failed)
             }
         }
     }
@@ -54,7 +64,7 @@ fn parse_call(text: &str, depth: usize) -> Parsed<'_, Expression> {
     let function = FUNCTIONS
         .iter()
         .find(|function| function.name == name)
-        .ok_or_else(|| format!("the function {name} is not supported"))?;
+        .ok_or_else(|| format!("there is no function {name}"))?;
     let mut arguments = Vec::new();
     loop {
         rest = rest.trim_start();
@@ -69,7 +79,8 @@ fn parse_call(text: &str, depth: usize) -> Parsed<'_, Expression> {
                 .strip_prefix(',')
                 .ok_or_else(|| format!("',' or ')' is missing in the call of {name}"))?;
         }
-        let keep_escapes = function.takes_template && arguments.is_empty();
+        // A template keeps its backslashes, so that `\{\}` stays apart from `{}`.
+        let keep_escapes = name == FORMAT && arguments.is_empty();
         let (argument, after) = parse_argument(rest.trim_start(), keep_escapes, depth)?;
         arguments.push(argument);
         rest = after;

@@ -12,7 +12,6 @@ use crate::{
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
-    #[expect(dead_code, reason = "no field takes JSONata yet")]
     pub(crate) dice: &'a super::Dice,
     pub(crate) execution: &'a Execution,
     pub(crate) saved: &'a dyn Saved,
@@ -31,10 +30,22 @@ impl Scope<'_> {
     }
 
     pub(crate) fn find(&self, path: &Path, input: &Value) -> Result<Option<Value>, Halt> {
-        match path.root {
-            Root::Input => Ok(select(&path.segments, input)),
+        match &path.root {
+            Root::Input => self.select(&path.segments, input),
             Root::Context => self.read_context(&path.segments),
+            Root::Variable(name) => {
+                self.variable(name)?.map_or(Ok(None), |value| self.select(&path.segments, &value))
+            }
         }
+    }
+
+    /// The value of `$name`. No field assigns variables, so none has one.
+    pub(crate) fn variable(&self, _name: &str) -> Result<Option<Value>, Halt> {
+        Ok(None)
+    }
+
+    fn select(&self, segments: &[Segment], document: &Value) -> Result<Option<Value>, Halt> {
+        select(segments, document).map_err(|problem| self.error(format!("a path {problem}")))
     }
 
     /// A `States.Runtime` error that names the state.
@@ -49,11 +60,13 @@ impl Scope<'_> {
             _ => None,
         };
         let input = || self.saved.input().map_err(Halt::Unreadable);
-        Ok(match (field(0), field(1)) {
-            (Some("Execution"), Some("Input")) => select(&segments[2..], &*input()?),
-            (None, _) | (Some("Execution"), None) => select(segments, &self.context(&*input()?)),
-            _ => select(segments, &self.context(&Value::Null)),
-        })
+        match (field(0), field(1)) {
+            (Some("Execution"), Some("Input")) => self.select(&segments[2..], &*input()?),
+            (None, _) | (Some("Execution"), None) => {
+                self.select(segments, &self.context(&*input()?))
+            }
+            _ => self.select(segments, &self.context(&Value::Null)),
+        }
     }
 
     fn context(&self, input: &Value) -> Value {

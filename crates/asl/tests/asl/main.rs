@@ -4,6 +4,7 @@
 mod children;
 mod data;
 mod definitions;
+mod expressions;
 mod recorded;
 mod redrive;
 mod simulation;

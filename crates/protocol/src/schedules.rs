@@ -55,7 +55,7 @@ impl Operation for PutSchedule {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Schedule {
-    /// The state machine that it starts, which may have been deleted.
+    /// The state machine that it starts.
     pub state_machine_arn: String,
     /// Unique among the schedules of that machine.
     pub name: String,

@@ -1,5 +1,4 @@
 -- `next_at` is null when a schedule will not fire. `file` is null when the API made it.
--- A schedule outlives its machine, so that deleting and creating a machine again keeps it.
 
 CREATE TABLE schedules (
     machine TEXT NOT NULL,

@@ -194,16 +194,17 @@ async fn a_schedule_in_an_unknown_zone_says_why_and_holds_up_no_other() {
 }
 
 #[tokio::test]
-async fn the_schedule_of_a_deleted_machine_fires_again_once_that_is_back() {
+async fn deleting_a_machine_deletes_its_schedules_and_others_go_on() {
     let states = Orchestrator::new().await;
     let state_machine_arn = states.create(&answering("a")).await;
-    states.call(put("often", EACH_SECOND)).await;
+    let definition = answering("b").to_string();
+    let other = CreateStateMachine { name: "other".into(), definition, ..Default::default() };
+    let other = states.call(other).await.state_machine_arn;
+    states.call(put("deleted", EACH_SECOND)).await;
     states.call(DeleteStateMachine { state_machine_arn }).await;
-    let skipped = firing(&states, "often", |firing| firing.execution_arn.is_none()).await;
-    assert!(skipped.skip_reason.unwrap().contains("Does Not Exist"));
-    states.create(&answering("b")).await;
-    let fired = firing(&states, "often", |firing| firing.skip_reason.is_none()).await;
-    assert_eq!(states.ended(&fired.execution_arn.unwrap()).await.output.unwrap(), r#""b""#);
+    states.call(PutSchedule { state_machine_arn: other, ..put("kept", EACH_SECOND) }).await;
+    assert_eq!(firing(&states, "kept", |_| true).await.skip_reason, None);
+    assert_eq!(list(&states).await.len(), 1);
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use jsonata_core::value::JValue;
 
 use super::{
+    guards,
     runtime::{Function, MAX_SEQUENCE_LENGTH, Outcome, Runtime},
     values::MAX_EXACT_INTEGER,
 };
@@ -18,14 +19,17 @@ pub(super) static FUNCTIONS: &[(&str, Function)] = &[
     ("uuid", |runtime, _| Ok(runtime.dice.uuid().into())),
     ("parse", parse),
     ("millis", |runtime, _| Ok(runtime.now.into())),
-    ("now", |runtime, format| {
-        runtime.builtin("fromMillis", &[&[runtime.now.into()], format].concat(), &JValue::Undefined)
-    }),
+    ("now", now),
 ];
 
 /// AWS rounds down where it needs a whole number.
 fn whole(value: &JValue) -> Option<i64> {
     value.as_f64().filter(|number| number.abs() <= MAX_EXACT_INTEGER).map(|n| n.floor() as i64)
+}
+
+fn now(runtime: &Rc<Runtime>, format: &[JValue]) -> Outcome {
+    let call = [&[runtime.now.into()], format, &[JValue::Undefined, "fromMillis".into()]];
+    guards::builtin(runtime, &call.concat())
 }
 
 fn partition(_: &Rc<Runtime>, arguments: &[JValue]) -> Outcome {

@@ -34,7 +34,7 @@ pub(super) static FUNCTIONS: &[(&str, Function)] = &[
 pub(super) fn arity(name: &str) -> Option<usize> {
     match name {
         "string" | "number" | "join" | "distinct" | "shuffle" | "sum" | "average" | "abs"
-        | "floor" | "ceil" | "round" | "sqrt" | "formatBase" => Some(1),
+        | "floor" | "ceil" | "round" | "sqrt" | "formatBase" | "fromMillis" => Some(1),
         "append" | "pad" | "power" | "formatNumber" | "formatInteger" => Some(2),
         "replace" => Some(3),
         _ => None,
@@ -54,7 +54,7 @@ pub(super) fn as_value(name: &str) -> Option<AstNode> {
     Some(AstNode::Lambda { params, body: body.into(), signature: None, thunk: false })
 }
 
-fn builtin(runtime: &Rc<Runtime>, arguments: &[JValue]) -> Outcome {
+pub(super) fn builtin(runtime: &Rc<Runtime>, arguments: &[JValue]) -> Outcome {
     let [arguments @ .., focus, JValue::String(name)] = arguments else {
         return Err("a function was called without its name".to_owned());
     };
@@ -101,6 +101,7 @@ fn builtin(runtime: &Rc<Runtime>, arguments: &[JValue]) -> Outcome {
         }
         ("string" | "number" | "join" | "distinct" | "shuffle" | "append" | "replace", _) => {}
         _ => {
+            check_size(formatted_size(name, arguments, focus))?;
             let operands: Vec<_> =
                 arguments.iter().map(|value| operand(runtime, value)).collect::<Result<_, _>>()?;
             let focus = if focus.is_number() { &operand(runtime, focus)? } else { focus };
@@ -108,6 +109,26 @@ fn builtin(runtime: &Rc<Runtime>, arguments: &[JValue]) -> Outcome {
         }
     }
     runtime.builtin(name, arguments, focus)
+}
+
+/// An estimate from above, for the pictures that can ask for far more text than they hold.
+fn formatted_size(name: &str, arguments: &[JValue], focus: &JValue) -> usize {
+    let picture = arguments.iter().find_map(JValue::as_str).unwrap_or_default();
+    match name {
+        // A Roman numeral has an M for each thousand.
+        "formatInteger" if picture.starts_with(['I', 'i']) => {
+            let number = arguments.iter().chain([focus]).find_map(JValue::as_f64);
+            number.unwrap_or(0.0).abs() as usize / 1000
+        }
+        // A width follows a comma, as in `[Y,4]`, and may have spaces in it.
+        "fromMillis" => {
+            (picture.split('[').filter_map(|marker| marker.split(']').next()?.rsplit_once(',')))
+                .flat_map(|(_, widths)| widths.split('-'))
+                .filter_map(|width| width.replace(char::is_whitespace, "").parse().ok())
+                .fold(0, usize::saturating_add)
+        }
+        _ => 0,
+    }
 }
 
 fn most_matches(text: &JValue, pattern: &JValue) -> usize {
@@ -135,6 +156,10 @@ fn operand(runtime: &Runtime, value: &JValue) -> Outcome {
         match value.as_f64().and_then(|double| numbers.original(double)) {
             Some(number) if is_integer(number) => {
                 Err(format!("{number} has too many digits to compute with exactly"))
+            }
+            // `$formatNumber` would never finish with it.
+            _ if value.as_f64().is_some_and(f64::is_infinite) => {
+                Err("a number is out of range".into())
             }
             _ => Ok(rounded(runtime, value)),
         }

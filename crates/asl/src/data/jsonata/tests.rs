@@ -42,6 +42,7 @@ fn aws_functions_and_the_clock() {
             (r#"$parse('{"a":[1]}').a"#, "[1]"),
             ("$now()", r#""1970-01-02T00:00:00.000Z""#),
             ("$now('[Y]')", r#""1970""#),
+            (r"[$contains('a$', /a\$/), $contains('a b', /a\ /), $v := 1]", "[true,true,1]"),
             ("$millis()", "86400000"),
             (
                 "[$uuid() = $uuid(), $random() = $random(), $random(1) = $random(1)]",
@@ -51,7 +52,8 @@ fn aws_functions_and_the_clock() {
         ],
     );
     let random = "[$uuid(), $random(), $shuffle([1..20])]";
-    assert_eq!(evaluate(random, "{}").as_deref(), Ok(&*evaluate(random, "{}").unwrap_or_default()));
+    assert!(evaluate(random, "{}").is_ok());
+    assert_eq!(evaluate(random, "{}"), evaluate(random, "{}"));
 }
 
 #[test]
@@ -65,6 +67,7 @@ fn guards_do_not_change_results() {
     for source in [
         "$in.rows.(s & n & $nothing & null & [n])",
         "$in.rows.n.$string()",
+        "[$in.one.$fromMillis(), $fromMillis(0, '[MNn,3-3], [YI]', '+0100'), $formatInteger(9, 'I')]",
         "$in.rows.s.$pad(3, '#')",
         "$in.rows.s.$replace('a', 'x')",
         "$in.rows[n + 1 = $count($in.rows)].s",
@@ -154,6 +157,9 @@ fn runaway_expressions_are_stopped() {
             ("[1..9999999]", "sequence"),
             ("$range(0, 1e15, 1)", "at most"),
             ("$pad('', 1e15)", "MiB"),
+            ("$formatInteger(1e15, 'I')", "MiB"),
+            ("$now('[Y,999999999999]')", "MiB"),
+            ("$formatNumber($sum([1e308, 1e308]), '0e0')", "range"),
             ("($s := $pad('', 1e5); $replace($s, ' ', $s))", "MiB"),
             ("($s := $pad('', 1e5); $join($split($s, ''), $s))", "MiB"),
             (&repeat("'a'", "$a & $a"), ""),

@@ -176,6 +176,19 @@ impl Sandbox {
         Daemon::listening(Process::start(&mut command, ""), address)
     }
 
+    /// Python with these arguments, and this sandbox's orchestrator and keys in AWS's variables.
+    pub fn python(&self, arguments: &[&str]) -> Command {
+        let mut python = super::sdk::python();
+        python.args(arguments).current_dir(&self.folder).envs([
+            ("AWS_ENDPOINT_URL", format!("http://{}", self.states_address).as_str()),
+            ("AWS_ACCESS_KEY_ID", ACCESS_KEY),
+            ("AWS_SECRET_ACCESS_KEY", &self.secret_key),
+            ("AWS_DEFAULT_REGION", "eu-west-1"),
+        ]);
+        python.env("HOME", self.folder.path());
+        python
+    }
+
     /// A boto3 client of this sandbox's orchestrator.
     pub fn sdk(&self) -> Sdk {
         Sdk::connect(&self.states_address, ACCESS_KEY, &self.secret_key)

@@ -13,14 +13,21 @@ pub struct Sdk {
     replies: BufReader<ChildStdout>,
 }
 
+/// The tests' Python, cut off from the developer's AWS settings.
+pub(super) fn python() -> Command {
+    let mut python = Command::new(variable("TRANSLOAD_TEST_PYTHON"));
+    python
+        .env_clear()
+        .envs(std::env::vars_os().filter(|(name, _)| name == "LD_LIBRARY_PATH"))
+        .envs([("AWS_CONFIG_FILE", "/dev/null"), ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null")])
+        .env("AWS_EC2_METADATA_DISABLED", "true");
+    python
+}
+
 impl Sdk {
     pub(super) fn connect(address: &str, access_key: &str, secret_key: &str) -> Self {
-        let mut python = Command::new(variable("TRANSLOAD_TEST_PYTHON"))
+        let mut python = python()
             .arg(checkout("tests/support/sdk.py"))
-            .env_clear()
-            .envs(std::env::vars_os().filter(|(name, _)| name == "LD_LIBRARY_PATH"))
-            .envs([("AWS_CONFIG_FILE", "/dev/null"), ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null")])
-            .env("AWS_EC2_METADATA_DISABLED", "true")
             .env("ENDPOINT", format!("http://{address}"))
             .envs([("ACCESS_KEY", access_key), ("SECRET_KEY", secret_key)])
             .stdin(Stdio::piped())

@@ -9,6 +9,7 @@ pub mod code {
     pub const ACTIVITY_WORKER_LIMIT_EXCEEDED: &str = "ActivityWorkerLimitExceeded";
     pub const EXECUTION_ALREADY_EXISTS: &str = "ExecutionAlreadyExists";
     pub const EXECUTION_DOES_NOT_EXIST: &str = "ExecutionDoesNotExist";
+    pub const EXECUTION_LIMIT_EXCEEDED: &str = "ExecutionLimitExceeded";
     pub const EXECUTION_NOT_REDRIVABLE: &str = "ExecutionNotRedrivable";
     pub const INCOMPLETE_SIGNATURE: &str = "IncompleteSignatureException";
     pub const INTERNAL_FAILURE: &str = "InternalFailure";

@@ -78,6 +78,7 @@ fn defaults_need_no_file() {
         (states.listen.to_string().as_str(), states.max_payload_bytes),
         ("127.0.0.1:5500", 8 << 20)
     );
+    assert_eq!((states.retention_days, states.executions_count_limit), (Some(90), None));
     let file = setup.folder.path().join("data/states.db");
     assert!(matches!(states.database, settings::StatesDatabase::Sqlite(path) if path == file));
 }
@@ -280,6 +281,11 @@ fn states_variables() {
         setup.variables("DFAKTO_STATES_", &[("STATECORE__Database", "Host=db;Password=hunter2")]);
     let database = format!("{:?}", StatesSettings::load(&setup.sources).unwrap().database);
     assert!(database.starts_with("Postgres") && !database.contains("hunter2"), "{database}");
+
+    let limits =
+        [("stateCore__ExecutionRetentionDays", "0"), ("stateCore__MaxHistoryEvents", "25000")];
+    let states = StatesSettings::load(&setup.variables("DFAKTO_STATES_", &limits).sources).unwrap();
+    assert_eq!((states.retention_days, states.max_history_events), (None, 25_000));
 }
 
 #[test]

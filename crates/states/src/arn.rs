@@ -16,6 +16,16 @@ pub(crate) fn execution(machine: &str, name: &str) -> String {
     format!("{PREFIX}:execution:{machine}:{name}")
 }
 
+pub(crate) fn check_name(name: &str) -> Result<(), ApiError> {
+    let rule =
+        "a name has 1 to 80 characters, without white space or any of <>{}[]?*\"#%\\^|~`$&,;:/";
+    if asl::is_valid_name(name) {
+        Ok(())
+    } else {
+        Err(ApiError::new(code::INVALID_NAME, format!("Invalid Name: '{name:.100}': {rule}")))
+    }
+}
+
 /// The `N` names that end an ARN of the given kind.
 pub(crate) fn names<const N: usize>(arn: &str, kind: &str) -> Result<[String; N], ApiError> {
     let names = match &arn.splitn(7 + N, ':').collect::<Vec<_>>()[..] {

@@ -84,6 +84,11 @@ impl Machine {
         machine.filter(|_| faults.is_empty()).ok_or(InvalidDefinition { faults })
     }
 
+    /// Whether a Task state starts an execution.
+    pub fn starts_children(&self) -> bool {
+        self.starts_children
+    }
+
     /// The activities that Task states name, at any depth, as bare names.
     pub fn activity_names(&self) -> BTreeSet<&str> {
         self.activity_places().into_values().collect()

@@ -45,6 +45,8 @@ pub struct Execution {
     pub started_at: Millis,
     /// How many history events earlier steps gave.
     pub history_length: u64,
+    /// Whether it has had its share of time. Its threads then enter their next states by timers.
+    pub must_yield: bool,
 }
 
 /// What an execution may use.

@@ -181,7 +181,10 @@ impl<'a> Run<'a> {
                 );
                 return Err(Halt::named(failure::RUNTIME, cause));
             }
-            if entries < MAX_ENTRIES_PER_STEP && self.bytes_produced < MAX_BYTES_PER_STEP {
+            if !self.execution.must_yield
+                && entries < MAX_ENTRIES_PER_STEP
+                && self.bytes_produced < MAX_BYTES_PER_STEP
+            {
                 entries += 1;
                 self.take_turn(thread)?;
             } else {

@@ -71,6 +71,7 @@ impl Simulation {
             machine_arn: "machine-arn".into(),
             machine_name: "machine".into(),
             started_at: 0,
+            must_yield: false,
             history_length: self.history.len() as u64,
         };
         let limits = Limits { max_payload_bytes: 262_144, max_history_events: 50_000 };

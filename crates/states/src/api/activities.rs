@@ -3,7 +3,7 @@
 use protocol::{ApiError, CreateActivity, DeleteActivity, DescribeActivity, ListActivities};
 
 use super::{
-    Api, Serve, checks,
+    Api, Serve,
     paging::{List, MAX_PAGE, page_size},
     tags,
 };
@@ -12,7 +12,7 @@ use crate::arn::{self, Resource};
 impl Serve for CreateActivity {
     async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
         let (name, tags) = (self.name, self.tags.unwrap_or_default());
-        checks::name(&name)?;
+        arn::check_name(&name)?;
         tags::check(&tags)?;
         let resource = Resource::Activity(name.clone());
         api.engine

@@ -6,16 +6,6 @@ use serde_json::Value;
 
 pub(crate) const MAX_DEFINITION_BYTES: usize = 1 << 20;
 
-pub(super) fn name(name: &str) -> Result<(), ApiError> {
-    let rule =
-        "a name has 1 to 80 characters, without white space or any of <>{}[]?*\"#%\\^|~`$&,;:/";
-    if asl::is_valid_name(name) {
-        Ok(())
-    } else {
-        Err(ApiError::new(code::INVALID_NAME, format!("Invalid Name: '{name:.100}': {rule}")))
-    }
-}
-
 pub(super) fn length(
     field: &str,
     text: Option<&str>,

@@ -1,8 +1,8 @@
 //! Operations on executions.
 
 use protocol::{
-    ApiError, DescribeExecution, GetExecutionHistory, IncludedData, ListExecutions, StartExecution,
-    StopExecution, code,
+    ApiError, DescribeExecution, GetExecutionHistory, IncludedData, ListExecutions,
+    RedriveExecution, StartExecution, StopExecution, code,
 };
 use serde_json::Value;
 
@@ -24,7 +24,7 @@ impl Serve for StartExecution {
     async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
         let [machine] = arn::names(&self.state_machine_arn, "stateMachine")?;
         let name = self.name.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-        checks::name(&name)?;
+        arn::check_name(&name)?;
         let input = self.input.unwrap_or_else(|| "{}".to_owned());
         checks::payload("input", &input, api.max_payload_bytes, code::INVALID_EXECUTION_INPUT)?;
         api.engine.call(move |service| service.start_execution(&machine, &name, &input)).await
@@ -51,6 +51,17 @@ impl Serve for StopExecution {
         let [machine, name] = arn::names(&self.execution_arn, "execution")?;
         let reason = checks::failure(self.error, self.cause)?;
         api.engine.call(move |service| service.stop_execution(&machine, &name, &reason)).await
+    }
+}
+
+impl Serve for RedriveExecution {
+    async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
+        let [machine, name] = arn::names(&self.execution_arn, "execution")?;
+        let token = self.client_token;
+        checks::length("clientToken", token.as_deref(), 64)?;
+        api.engine
+            .call(move |service| service.redrive_execution(&machine, &name, token.as_deref()))
+            .await
     }
 }
 

@@ -19,7 +19,7 @@ impl Serve for CreateStateMachine {
     async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
         let Self { name, definition, role_arn, kind, tags } = self;
         let (role_arn, tags) = (role_arn.unwrap_or_default(), tags.unwrap_or_default());
-        checks::name(&name)?;
+        arn::check_name(&name)?;
         checks::length("roleArn", Some(&role_arn), 256)?;
         not_offered::check_type(kind.as_deref(), code::STATE_MACHINE_TYPE_NOT_SUPPORTED)?;
         tags::check(&tags)?;
@@ -104,11 +104,9 @@ impl Serve for ValidateStateMachineDefinition {
         checks::size("definition", &self.definition, checks::MAX_DEFINITION_BYTES)?;
         let invalid = asl::Machine::parse(&self.definition).err();
         let faults = invalid.map(|invalid| invalid.faults).unwrap_or_default();
-        let is_json = serde_json::from_str::<serde_json::Value>(&self.definition).is_ok();
-        let code = if is_json { "SCHEMA_VALIDATION_FAILED" } else { "INVALID_JSON_DESCRIPTION" };
         let diagnose = |fault: asl::Fault| Diagnostic {
             severity: "ERROR".to_owned(),
-            code: code.to_owned(),
+            code: fault.code.to_owned(),
             message: fault.message,
             location: Some(fault.place),
         };

@@ -8,11 +8,11 @@ mod departures;
 mod executions;
 mod machines;
 mod not_offered;
-mod operations;
 mod paging;
 mod polls;
 mod schedules;
 mod tags;
+mod tasks;
 mod wire;
 
 use std::sync::Arc;
@@ -107,6 +107,7 @@ impl Api {
             ListExecutions::NAME => self.serve::<ListExecutions>(body).await,
             ListStateMachines::NAME => self.serve::<ListStateMachines>(body).await,
             ListTagsForResource::NAME => self.serve::<ListTagsForResource>(body).await,
+            RedriveExecution::NAME => self.serve::<RedriveExecution>(body).await,
             SendTaskFailure::NAME => self.serve::<SendTaskFailure>(body).await,
             SendTaskHeartbeat::NAME => self.serve::<SendTaskHeartbeat>(body).await,
             SendTaskSuccess::NAME => self.serve::<SendTaskSuccess>(body).await,

@@ -1,17 +1,25 @@
 //! Starting, reading and stopping executions.
 
-use asl::{Event, Failure};
+use asl::{Event, Failure, Millis};
 use protocol::{
     DataDetails, DescribeExecutionOutput, ExecutionListItem, ExecutionStatus,
     GetExecutionHistoryOutput, HistoryEvent, ListExecutionsOutput, StartExecutionOutput,
     StopExecutionOutput, code,
 };
 
-use super::{CallResult, Service, epoch_time, page, refuse};
+use super::{CallError, CallResult, Service, epoch_time, page, refuse};
 use crate::{
     arn,
     store::{ExecutionId, HistoryPage, NewExecution},
 };
+
+/// An accepted request for an execution.
+pub(super) struct Start {
+    pub(super) arn: String,
+    pub(super) started_at: Millis,
+    /// The new execution, which awaits its first event. `None` if the request was a repetition.
+    pub(super) created: Option<ExecutionId>,
+}
 
 impl Service<'_> {
     pub(crate) fn start_execution(
@@ -20,35 +28,39 @@ impl Service<'_> {
         name: &str,
         input: &str,
     ) -> CallResult<StartExecutionOutput> {
+        let start = self.create_execution(machine, name, input)?;
+        if let Some(id) = start.created {
+            self.advance(id, Event::Start(input.to_owned()))?;
+        }
+        Ok(StartExecutionOutput {
+            execution_arn: start.arn,
+            start_date: epoch_time(start.started_at),
+        })
+    }
+
+    pub(super) fn create_execution(
+        &self,
+        machine: &str,
+        name: &str,
+        input: &str,
+    ) -> CallResult<Start> {
         let machine = self.require_active_machine(machine)?;
-        let execution_arn = arn::execution(&machine.name, name);
-        let started_at = match self.store.find_execution(&machine.name, name)? {
-            Some(id)
-                if self.store.ending(id)?.is_none() && self.store.execution_input(id)? == input =>
-            {
-                self.store.execution(id)?.started_at
+        let arn = arn::execution(&machine.name, name);
+        match self.store.find_execution(&machine.name, name)? {
+            Some(id) if self.store.is_running(id)? && self.store.execution_input(id)? == input => {
+                Ok(Start { arn, started_at: self.store.execution(id)?.started_at, created: None })
             }
-            Some(_) => {
-                return Err(refuse(
-                    code::EXECUTION_ALREADY_EXISTS,
-                    format!("Execution Already Exists: '{execution_arn}'"),
-                ));
-            }
+            Some(_) => Err(Self::already_exists(&arn)),
             None => {
-                let unique_id = &uuid::Uuid::new_v4().to_string();
-                let new = NewExecution {
-                    machine: &machine,
-                    name,
-                    unique_id,
-                    started_at: self.now,
-                    input,
-                };
-                let id = self.store.add_execution(&new)?;
-                self.advance(id, Event::Start(input.to_owned()))?;
-                self.now
+                let (unique_id, started_at) = (&uuid::Uuid::new_v4().to_string(), self.now);
+                let new = NewExecution { machine: &machine, name, unique_id, started_at, input };
+                Ok(Start { arn, started_at, created: Some(self.store.add_execution(&new)?) })
             }
-        };
-        Ok(StartExecutionOutput { execution_arn, start_date: epoch_time(started_at) })
+        }
+    }
+
+    pub(super) fn already_exists(arn: &str) -> CallError {
+        refuse(code::EXECUTION_ALREADY_EXISTS, format!("Execution Already Exists: '{arn}'"))
     }
 
     pub(crate) fn describe_execution(
@@ -58,6 +70,8 @@ impl Service<'_> {
     ) -> CallResult<DescribeExecutionOutput> {
         let id = self.require_execution(machine, name)?;
         let (redrive_count, redriven_at) = self.store.redrives(id)?;
+        let obstacle = self.redrive_obstacle(id)?;
+        let redrive_status = if obstacle.is_some() { "NOT_REDRIVABLE" } else { "REDRIVABLE" };
         let running = DescribeExecutionOutput {
             execution_arn: arn::execution(machine, name),
             state_machine_arn: arn::machine(machine),
@@ -73,8 +87,8 @@ impl Service<'_> {
             output_details: None,
             redrive_count,
             redrive_date: redriven_at.map(epoch_time),
-            redrive_status: None,
-            redrive_status_reason: None,
+            redrive_status: Some(redrive_status.to_owned()),
+            redrive_status_reason: obstacle.map(str::to_owned),
         };
         let Some(ending) = self.store.ending(id)? else { return Ok(running) };
         Ok(DescribeExecutionOutput {

@@ -5,12 +5,14 @@
 
 mod activities;
 mod cache;
+mod children;
 mod clock;
 mod executions;
 mod folder;
 mod leases;
 mod machines;
 mod notice;
+mod redrive;
 mod removal;
 mod schedules;
 mod steps;

@@ -15,6 +15,7 @@ pub(crate) struct Notice {
 
 pub(super) enum News {
     Started,
+    Redriven,
     Skipped { schedule: String, reason: String },
     Ended { status: ExecutionStatus, error: Option<String>, seconds: f64 },
     Unregistered { activity: String, near: Option<String> },
@@ -29,6 +30,7 @@ impl Notice {
             News::Skipped { schedule, reason } => {
                 warn!(machine, schedule, execution, "a scheduled run was skipped: {reason}");
             }
+            News::Redriven => info!(machine, execution, "execution redriven"),
             News::Ended { status, error, seconds } => {
                 info!(machine, execution, ?status, error, seconds, "execution ended");
             }

@@ -67,9 +67,12 @@ impl Service<'_> {
         let running = self.store.executions(&machine.name, status, ExecutionId::MAX, PORTION)?;
         for execution in &running {
             let cause = format!("The state machine '{}' was deleted", machine.name);
-            self.advance(execution.id, Event::Stop(runtime_failure(cause)))?;
+            // It may have ended with its parent or its child.
+            if self.store.is_running(execution.id)? {
+                self.advance(execution.id, Event::Stop(runtime_failure(cause)))?;
+            }
         }
-        if running.len() < PORTION as usize
+        if self.store.running_execution(&machine.name)?.is_none()
             && !self.discard(&self.store.ended_beyond(&machine.name, 0, PORTION)?)?
         {
             self.store.delete_tags(&arn::machine(&machine.name))?;

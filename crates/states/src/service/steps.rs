@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{
     Notice, Service,
+    children::Agenda,
     notice::{News, near_name},
 };
 use crate::{
@@ -19,8 +20,19 @@ use crate::{
 const MAX_NAMES_COMPARED: u32 = 1_000;
 
 impl Service<'_> {
-    /// Applies an event to an execution that is running.
+    /// Applies an event to an execution that is running, and what follows to its parent and children.
     pub(super) fn advance(&mut self, id: ExecutionId, event: Event) -> Result<()> {
+        let mut agenda = Agenda::default();
+        self.step(id, event, &mut agenda)?;
+        self.work_off(agenda)
+    }
+
+    pub(super) fn step(
+        &mut self,
+        id: ExecutionId,
+        event: Event,
+        agenda: &mut Agenda,
+    ) -> Result<()> {
         let row = self.store.execution(id)?;
         let parse = || Ok(asl::Machine::parse(&self.store.definition(row.definition)?)?);
         let machine = self.caches.definitions.get(row.definition, parse)?;
@@ -33,17 +45,22 @@ impl Service<'_> {
             machine_name: row.machine,
             started_at: row.started_at,
             history_length: row.history_length,
+            must_yield: agenda.is_long(),
         };
-        let starts = matches!(event, Event::Start(_));
+        let mut news = match event {
+            Event::Start(_) => vec![News::Started],
+            Event::Redrive => vec![News::Redriven],
+            _ => Vec::new(),
+        };
         let saved = SavedExecution { service: self, id };
         let step = asl::step(&machine, &execution, &saved, self.limits, event, self.now)?;
-        let mut news = Vec::from_iter(starts.then_some(News::Started));
         match &step.outcome {
             Some(outcome) => {
                 let (status, failure) = verdict(outcome);
                 let error = failure.and_then(|failure| failure.error.clone());
                 let seconds = (self.now - execution.started_at) as f64 / 1000.0;
                 news.push(News::Ended { status, error, seconds });
+                self.announce_end(id, &execution, outcome, agenda)?;
             }
             None => news.extend(self.unregistered(&step.effects)?),
         }
@@ -52,7 +69,7 @@ impl Service<'_> {
             execution: execution.name.clone(),
             news,
         }));
-        self.save(id, step)
+        self.save(id, step, agenda)
     }
 
     /// The activities that get a task although no worker has registered them, each once.
@@ -72,7 +89,7 @@ impl Service<'_> {
         Ok(news)
     }
 
-    fn save(&mut self, execution: ExecutionId, step: Step) -> Result<()> {
+    fn save(&mut self, execution: ExecutionId, step: Step, agenda: &mut Agenda) -> Result<()> {
         for (key, value) in &step.changes {
             self.store.set_frame(execution, key, value.as_deref())?;
         }
@@ -80,20 +97,19 @@ impl Service<'_> {
             self.store.add_event(execution, event)?;
         }
         if let Some(outcome) = step.outcome {
-            return self.store.end_execution(execution, &ending(outcome, self.now));
+            self.store.end_execution(execution, &ending(outcome, self.now))?;
         }
-        for effect in &step.effects {
+        for effect in step.effects {
             match effect {
                 Effect::OpenTask(task) => {
                     self.offered.insert(task.activity.clone());
-                    self.store.add_task(execution, task)?;
+                    self.store.add_task(execution, &task)?;
                 }
-                Effect::CloseTask(thread) => self.store.delete_task(execution, thread)?,
-                Effect::StartChild(_) | Effect::StopChild(_) => {
-                    return Err("this orchestrator starts no child executions".into());
-                }
-                Effect::SetTimer { name, due } => self.store.put_timer(execution, name, *due)?,
-                Effect::ClearTimer(name) => self.store.delete_timer(execution, name)?,
+                Effect::CloseTask(thread) => self.store.delete_task(execution, &thread)?,
+                Effect::StartChild(child) => agenda.ask_for(execution, child),
+                Effect::StopChild(thread) => self.stop_child(execution, &thread, agenda)?,
+                Effect::SetTimer { name, due } => self.store.put_timer(execution, &name, due)?,
+                Effect::ClearTimer(name) => self.store.delete_timer(execution, &name)?,
             }
         }
         Ok(())

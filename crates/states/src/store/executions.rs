@@ -3,7 +3,9 @@
 use asl::Millis;
 use protocol::ExecutionStatus;
 
-use super::{Machine, Result, Transaction, database::Row, machines::DefinitionId};
+use super::{
+    Machine, Result, Transaction, database::Row, machines::DefinitionId, statuses::read_status,
+};
 
 pub(crate) type ExecutionId = i64;
 
@@ -100,7 +102,7 @@ impl Transaction<'_> {
             "SELECT status, stopped_at, error, cause, output FROM endings WHERE execution = ?1";
         self.optional(sql, &[&id], |row| {
             Ok(Ending {
-                status: serde_json::from_value(row.take::<String>()?.into())?,
+                status: read_status(row)?,
                 stopped_at: row.take()?,
                 error: row.take()?,
                 cause: row.take()?,

@@ -3,6 +3,7 @@
 //! Each topic has a file of methods on [`Transaction`], in SQL that SQLite and PostgreSQL both take.
 
 mod activities;
+mod children;
 mod database;
 mod executions;
 mod history;

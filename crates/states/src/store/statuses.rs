@@ -15,7 +15,19 @@ pub(crate) struct ListedExecution {
     pub(crate) redriven_at: Option<Millis>,
 }
 
+pub(super) fn read_status(row: &mut Row) -> Result<ExecutionStatus> {
+    Ok(serde_json::from_value(row.take::<String>()?.into())?)
+}
+
 impl Transaction<'_> {
+    pub(crate) fn status(&self, id: ExecutionId) -> Result<ExecutionStatus> {
+        self.one("SELECT status FROM statuses WHERE execution = ?1", &[&id], read_status)
+    }
+
+    pub(crate) fn is_running(&self, id: ExecutionId) -> Result<bool> {
+        Ok(self.status(id)? == ExecutionStatus::Running)
+    }
+
     pub(super) fn set_status(
         &self,
         id: ExecutionId,
@@ -55,7 +67,7 @@ impl Transaction<'_> {
             Ok(ListedExecution {
                 id: row.take()?,
                 name: row.take()?,
-                status: serde_json::from_value(row.take::<String>()?.into())?,
+                status: read_status(row)?,
                 started_at: row.take()?,
                 stopped_at: row.take()?,
                 redrive_count: row.take()?,

@@ -72,6 +72,11 @@ pub(super) async fn run(machine: &Path, input: String, stores: StoresFile) -> Re
 /// A queue for each resource of the machine.
 fn queues(definition: &str) -> Result<Vec<Queue>, String> {
     let machine = asl::Machine::parse(definition).map_err(|faults| faults.to_string())?;
+    if machine.starts_children() {
+        return Err("it starts another machine, and `transload run` knows only this one; \
+                    give both to `transload states --machines`"
+            .to_owned());
+    }
     let queue = |name| {
         Queue::named(name)
             .ok_or_else(|| format!("no activity serves '{name}'; {}", suggestion(name)))

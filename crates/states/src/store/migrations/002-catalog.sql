@@ -41,3 +41,14 @@ CREATE TABLE tags (
     value TEXT NOT NULL,
     PRIMARY KEY (resource, key)
 ) STRICT, WITHOUT ROWID;
+
+-- Executions that another one started.
+CREATE TABLE children (
+    execution INTEGER PRIMARY KEY,
+    parent INTEGER NOT NULL,
+    -- 1 for the child of an execution that is no child.
+    depth INTEGER NOT NULL,
+    -- The parent's thread, as long as it waits.
+    thread TEXT
+) STRICT;
+CREATE INDEX children_awaited ON children (parent, thread) WHERE thread IS NOT NULL;

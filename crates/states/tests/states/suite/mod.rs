@@ -2,9 +2,11 @@
 
 mod calls;
 mod catalog;
+mod children;
 mod durability;
 mod leases;
 pub(crate) mod orchestrator;
+mod redrive;
 mod removal;
 pub(crate) mod schedules;
 mod tasks;

@@ -8,6 +8,7 @@ pub(crate) const EXCEED_TOLERATED_FAILURE_THRESHOLD: &str =
     "States.ExceedToleratedFailureThreshold";
 pub(crate) const HEARTBEAT_TIMEOUT: &str = "States.HeartbeatTimeout";
 pub(crate) const NO_CHOICE_MATCHED: &str = "States.NoChoiceMatched";
+pub(crate) const QUERY_EVALUATION_ERROR: &str = "States.QueryEvaluationError";
 pub(crate) const RESULT_PATH_MATCH_FAILURE: &str = "States.ResultPathMatchFailure";
 pub(crate) const RUNTIME: &str = "States.Runtime";
 pub(crate) const TASK_FAILED: &str = "States.TaskFailed";
@@ -22,12 +23,14 @@ pub struct Failure {
     pub cause: Option<String>,
     /// A missed heartbeat is named `States.Timeout`, yet also matches `States.HeartbeatTimeout`.
     pub(crate) missed_heartbeat: bool,
+    /// The field whose JSONata expression failed, until the history has told of it.
+    pub(crate) location: Option<String>,
 }
 
 impl Failure {
     /// A failure as a worker or a user reports it.
     pub fn new(error: Option<String>, cause: Option<String>) -> Self {
-        Self { error, cause, missed_heartbeat: false }
+        Self { error, cause, ..Self::default() }
     }
 
     pub(crate) fn named(error: &str, cause: impl Into<String>) -> Self {

@@ -16,6 +16,11 @@ impl Dice {
         Self { seed: seed.into(), draws: Rc::default() }
     }
 
+    /// The same stream, made to differ by `place` from others of the same seed.
+    pub(crate) fn within(&self, place: impl std::fmt::Display) -> Self {
+        Self { seed: format!("{} {place}", self.seed).into(), draws: Rc::clone(&self.draws) }
+    }
+
     fn draw(&self) -> u128 {
         let count = self.draws.replace(self.draws.get() + 1);
         let hash = Sha256::new().chain_update(count.to_be_bytes()).chain_update(&*self.seed);
@@ -28,7 +33,7 @@ impl Dice {
     }
 
     /// A number from 0 up to 1, which is left out.
-    pub(super) fn fraction(&self) -> f64 {
+    pub(crate) fn fraction(&self) -> f64 {
         self.below(1 << 53) as f64 / (1u64 << 53) as f64
     }
 

@@ -48,7 +48,7 @@ impl Expression {
                     }
                     values.push(value);
                 }
-                (function.call)(&values, scope.dice).map_err(failed)
+                (function.call)(&values, &scope.dice).map_err(failed)
             }
         }
     }

@@ -2,38 +2,49 @@
 
 use std::borrow::Cow;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{Path, Scope, Template, path::Root};
+use super::{Handover, Path, Scope, Template, path::Root};
 use crate::{
     definition::Fields,
     failure::{self, Halt},
 };
 
 /// The fields that shape what goes into a state and what comes out, in the order they apply.
+/// Those of the query language that the state does not use stay at their defaults.
 #[derive(Debug, Default)]
 pub(crate) struct DataFlow {
     input_path: Filter,
-    parameters: Option<Template>,
+    arguments: Option<Template>,
     result_selector: Option<Template>,
-    pub(crate) result_path: ResultPath,
+    pub(crate) handover: Handover,
+    result_path: ResultPath,
     output_path: Filter,
 }
 
 /// What a state ends with.
 pub(crate) struct Exit {
     pub(crate) output: Value,
+    pub(crate) assigned: Map<String, Value>,
     /// The state that a rule or a catcher names, in place of `Next`.
     pub(crate) next: Option<String>,
 }
 
 impl DataFlow {
-    /// Reads `InputPath` and `OutputPath`. Each type of state adds the other fields that it allows.
+    /// Reads the fields of a state whose result is its input.
     pub(crate) fn parse(fields: &mut Fields<'_>) -> Self {
+        Self::filtered(Handover::parse(fields, None), fields)
+    }
+
+    pub(crate) fn parse_succeed(fields: &mut Fields<'_>) -> Self {
+        Self::filtered(Handover::parse_output(fields, None), fields)
+    }
+
+    pub(crate) fn parse_pass(fields: &mut Fields<'_>) -> Self {
         Self {
-            input_path: Filter::parse(fields, "InputPath"),
-            output_path: Filter::parse(fields, "OutputPath"),
-            ..Self::default()
+            arguments: Template::parse(fields, "Parameters"),
+            result_path: ResultPath::parse(fields),
+            ..Self::parse(fields)
         }
     }
 
@@ -42,13 +53,28 @@ impl DataFlow {
         Self {
             result_selector: Template::parse(fields, "ResultSelector"),
             result_path: ResultPath::parse(fields),
-            ..Self::parse(fields)
+            ..Self::filtered(Handover::parse(fields, Some("result")), fields)
         }
     }
 
-    /// Adds `Parameters`.
+    /// Reads the fields of a catcher, whose result is the error output.
+    pub(crate) fn parse_catcher(fields: &mut Fields<'_>) -> Self {
+        let handover = Handover::parse(fields, Some("errorOutput"));
+        Self { handover, result_path: ResultPath::parse(fields), ..Self::default() }
+    }
+
+    /// Adds `Parameters` or `Arguments`.
     pub(crate) fn with_arguments(self, fields: &mut Fields<'_>) -> Self {
-        Self { parameters: Template::parse(fields, "Parameters"), ..self }
+        Self { arguments: Template::parse(fields, fields.arguments_field()), ..self }
+    }
+
+    fn filtered(handover: Handover, fields: &mut Fields<'_>) -> Self {
+        Self {
+            input_path: Filter::parse(fields, "InputPath"),
+            handover,
+            output_path: Filter::parse(fields, "OutputPath"),
+            ..Self::default()
+        }
     }
 
     /// Applies `InputPath`.
@@ -60,21 +86,32 @@ impl DataFlow {
         self.input_path.apply(scope, Cow::Borrowed(input))
     }
 
-    /// Applies `Parameters` to what `InputPath` selected.
+    /// Applies `Parameters` or `Arguments` to what `InputPath` selected.
     pub(crate) fn arguments(
         &self,
         scope: &Scope<'_>,
         selected: Cow<'_, Value>,
     ) -> Result<Value, Halt> {
-        match &self.parameters {
+        match &self.arguments {
             Some(template) => template.render(scope, &selected),
             None => Ok(selected.into_owned()),
         }
     }
 
-    /// Applies `ResultSelector`, `ResultPath` and `OutputPath`.
+    /// Applies the fields that follow the state's own work.
     pub(crate) fn exit(
         &self,
+        scope: &Scope<'_>,
+        input: Value,
+        result: Value,
+    ) -> Result<Exit, Halt> {
+        self.exit_with(&self.handover, scope, input, result)
+    }
+
+    /// The same, with the `Assign` and `Output` of a Choice rule.
+    pub(crate) fn exit_with(
+        &self,
+        handover: &Handover,
         scope: &Scope<'_>,
         input: Value,
         mut result: Value,
@@ -82,9 +119,10 @@ impl DataFlow {
         if let Some(template) = &self.result_selector {
             result = template.render(scope, &result)?;
         }
-        let combined = self.result_path.apply(scope, input, result)?;
+        let (assigned, output) = handover.evaluate(scope, &input, &result)?;
+        let combined = self.result_path.apply(scope, input, output.unwrap_or(result))?;
         let output = self.output_path.apply(scope, Cow::Owned(combined))?.into_owned();
-        Ok(Exit { output, next: None })
+        Ok(Exit { output, assigned, next: None })
     }
 }
 
@@ -115,7 +153,7 @@ impl Filter {
 
 /// Where a result goes in the state's input.
 #[derive(Debug, Default)]
-pub(crate) enum ResultPath {
+enum ResultPath {
     #[default]
     Replace,
     Discard,
@@ -123,7 +161,7 @@ pub(crate) enum ResultPath {
 }
 
 impl ResultPath {
-    pub(crate) fn parse(fields: &mut Fields<'_>) -> Self {
+    fn parse(fields: &mut Fields<'_>) -> Self {
         let writable = |text: &str| match Path::parse_reference(text)? {
             path if path.root == Root::Input => Ok(path),
             _ => Err("the context object cannot be written to".to_owned()),
@@ -134,12 +172,7 @@ impl ResultPath {
         }
     }
 
-    pub(crate) fn apply(
-        &self,
-        scope: &Scope<'_>,
-        input: Value,
-        result: Value,
-    ) -> Result<Value, Halt> {
+    fn apply(&self, scope: &Scope<'_>, input: Value, result: Value) -> Result<Value, Halt> {
         match self {
             Self::Replace => Ok(result),
             Self::Discard => Ok(input),

@@ -5,18 +5,21 @@ mod dice;
 mod expression;
 mod flow;
 mod functions;
+mod handover;
 mod hash;
-#[cfg_attr(not(test), expect(dead_code, reason = "no field takes JSONata yet"))]
 mod jsonata;
 mod path;
+mod query;
 mod scope;
 mod setting;
 mod template;
 
 pub(crate) use dice::Dice;
 pub(crate) use expression::Expression;
-pub(crate) use flow::{DataFlow, Exit, ResultPath};
+pub(crate) use flow::{DataFlow, Exit};
+pub(crate) use handover::Handover;
 pub(crate) use path::Path;
+pub(crate) use query::Query;
 pub(crate) use scope::Scope;
 pub(crate) use setting::{Setting, count, seconds, timestamp};
 pub(crate) use template::Template;

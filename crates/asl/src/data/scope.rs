@@ -1,26 +1,32 @@
-//! What paths can see besides a state's input: the context object.
+//! What paths can see besides a state's input: the context object and the variables.
+
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::path::{Path, Root, Segment, select};
 use crate::{
-    Execution, Millis, Saved,
+    Execution, Millis, ThreadId,
     failure::{self, Halt},
-    interpreter::Redrive,
+    interpreter::{Frames, Redrive},
 };
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Scope<'a> {
-    pub(crate) dice: &'a super::Dice,
+    pub(crate) dice: super::Dice,
+    pub(crate) now: Millis,
     pub(crate) execution: &'a Execution,
-    pub(crate) saved: &'a dyn Saved,
+    pub(crate) frames: &'a Frames<'a>,
+    pub(crate) thread: ThreadId,
     pub(crate) state: &'a str,
     pub(crate) entered_at: Millis,
     pub(crate) retry_count: u32,
     pub(crate) redrive: Option<Redrive>,
     /// The index and value of a Map item, inside `ItemSelector`.
     pub(crate) item: Option<(usize, &'a Value)>,
+    /// The name and value of `$states.result` or `$states.errorOutput`, where there is one.
+    pub(crate) offered: Option<(&'static str, &'a Value)>,
 }
 
 impl Scope<'_> {
@@ -39,9 +45,12 @@ impl Scope<'_> {
         }
     }
 
-    /// The value of `$name`. No field assigns variables, so none has one.
-    pub(crate) fn variable(&self, _name: &str) -> Result<Option<Value>, Halt> {
-        Ok(None)
+    pub(crate) fn variable(&self, name: &str) -> Result<Option<Arc<Value>>, Halt> {
+        self.frames.variable(&self.thread, name)
+    }
+
+    pub(super) fn execution_input(&self) -> Result<Arc<Value>, Halt> {
+        self.frames.saved.input().map_err(Halt::Unreadable)
     }
 
     fn select(&self, segments: &[Segment], document: &Value) -> Result<Option<Value>, Halt> {
@@ -59,22 +68,21 @@ impl Scope<'_> {
             Some(Segment::Field(name)) => Some(name.as_str()),
             _ => None,
         };
-        let input = || self.saved.input().map_err(Halt::Unreadable);
+        let input = || self.execution_input();
         match (field(0), field(1)) {
             (Some("Execution"), Some("Input")) => self.select(&segments[2..], &*input()?),
             (None, _) | (Some("Execution"), None) => {
-                self.select(segments, &self.context(&*input()?))
+                self.select(segments, &self.context(Some(&*input()?)))
             }
-            _ => self.select(segments, &self.context(&Value::Null)),
+            _ => self.select(segments, &self.context(None)),
         }
     }
 
-    fn context(&self, input: &Value) -> Value {
+    pub(super) fn context(&self, input: Option<&Value>) -> Value {
         let execution = self.execution;
         let mut context = json!({
             "Execution": {
                 "Id": execution.arn,
-                "Input": input,
                 "Name": execution.name,
                 "RoleArn": execution.role_arn,
                 "StartTime": iso_time(execution.started_at),
@@ -87,6 +95,9 @@ impl Scope<'_> {
                 "RetryCount": self.retry_count,
             },
         });
+        if let Some(input) = input {
+            context["Execution"]["Input"] = input.clone();
+        }
         if let Some(redrive) = self.redrive {
             context["Execution"]["RedriveTime"] = iso_time(redrive.time).into();
         }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Expression, Path, Scope};
+use super::{Expression, Path, Query, Scope};
 use crate::{
     definition::{Fields, MAX_SECONDS, whole_number},
     failure::Halt,
@@ -17,6 +17,7 @@ pub(crate) enum Setting<T> {
     Fixed(T),
     /// From the field of this name, which ends in `Path`.
     Path(&'static str, Expression, Convert<T>),
+    Query(Box<Query>, Convert<T>),
 }
 
 impl<T: Clone> Setting<T> {
@@ -38,9 +39,22 @@ impl<T: Clone> Setting<T> {
         parse_path: fn(&str) -> Result<Expression, String>,
     ) -> Option<Self> {
         fields.exclusive(name, path_name);
-        let fixed = fields.value(name).and_then(|value| fields.accept(name, convert(value)));
+        let plain = Self::parse_plain(fields, name, convert);
         let path = fields.parsed(path_name, parse_path);
-        path.map(|path| Self::Path(path_name, path, convert)).or(fixed.map(Self::Fixed))
+        path.map(|path| Self::Path(path_name, path, convert)).or(plain)
+    }
+
+    /// Reads a field that holds a value or, in a JSONata state, an expression.
+    pub(crate) fn parse_plain(
+        fields: &mut Fields<'_>,
+        name: &'static str,
+        convert: Convert<T>,
+    ) -> Option<Self> {
+        let value = fields.value(name)?;
+        if Query::is_meant(fields, value) {
+            return Some(Self::Query(Box::new(Query::parse(fields, name, value, None)?), convert));
+        }
+        fields.accept(name, convert(value)).map(Self::Fixed)
     }
 
     pub(crate) fn fixed(&self) -> Option<T> {
@@ -50,6 +64,8 @@ impl<T: Clone> Setting<T> {
     pub(crate) fn evaluate(&self, scope: &Scope<'_>, input: &Value) -> Result<T, Halt> {
         match self {
             Self::Fixed(value) => Ok(value.clone()),
+            Self::Query(query, convert) => convert(&query.evaluate(scope, input)?)
+                .map_err(|problem| query.error(scope, &problem)),
             Self::Path(name, path, convert) => {
                 let value = path.evaluate(scope, input)?;
                 // AWS also takes a number that is written as a string.

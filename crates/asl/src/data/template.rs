@@ -1,13 +1,14 @@
-//! Payload templates: `Parameters`, `ItemSelector` and `ResultSelector`.
+//! Payload templates: JSON with expressions in it, as in `Parameters`, `Arguments` or `Assign`.
 
 use serde_json::Value;
 
-use super::{Expression, Scope};
+use super::{Expression, Query, Scope};
 use crate::{definition::Fields, failure::Halt};
 
 #[derive(Debug)]
 pub(crate) enum Template {
     Leaf(Expression),
+    Query(Box<Query>),
     Array(Vec<Template>),
     Object(Vec<(String, Template)>),
 }
@@ -15,22 +16,37 @@ pub(crate) enum Template {
 impl Template {
     /// Reads the template in the field `name`, if there is one.
     pub(crate) fn parse(fields: &mut Fields<'_>, name: &'static str) -> Option<Self> {
-        let value = fields.value(name)?;
-        Some(Self::compile(value, name, fields))
+        Self::parse_offering(fields, name, None)
     }
 
-    fn compile(value: &Value, place: &str, fields: &Fields<'_>) -> Self {
+    /// The same, for a field where `$states` also has the member `offered`.
+    pub(super) fn parse_offering(
+        fields: &mut Fields<'_>,
+        name: &'static str,
+        offered: Option<&str>,
+    ) -> Option<Self> {
+        let value = fields.value(name)?;
+        Some(Self::compile(value, name, fields, offered))
+    }
+
+    fn compile(value: &Value, place: &str, fields: &Fields<'_>, offered: Option<&str>) -> Self {
+        if Query::is_meant(fields, value)
+            && let Some(query) = Query::parse(fields, place, value, offered)
+        {
+            return Self::Query(Box::new(query));
+        }
         match value {
             Value::Array(items) => {
-                let compile =
-                    |(index, item)| Self::compile(item, &format!("{place}/{index}"), fields);
+                let compile = |(index, item)| {
+                    Self::compile(item, &format!("{place}/{index}"), fields, offered)
+                };
                 Self::Array(items.iter().enumerate().map(compile).collect())
             }
             Value::Object(members) => {
                 let compile = |(key, value): (&String, &Value)| {
                     let place = format!("{place}/{key}");
-                    let Some(name) = key.strip_suffix(".$") else {
-                        return Some((key.clone(), Self::compile(value, &place, fields)));
+                    let Some(name) = key.strip_suffix(".$").filter(|_| !fields.is_jsonata()) else {
+                        return Some((key.clone(), Self::compile(value, &place, fields, offered)));
                     };
                     let expression = match value.as_str() {
                         _ if members.contains_key(name) => Err(format!("'{name}' is also given")),
@@ -48,6 +64,7 @@ impl Template {
     pub(crate) fn render(&self, scope: &Scope<'_>, input: &Value) -> Result<Value, Halt> {
         match self {
             Self::Leaf(expression) => expression.evaluate(scope, input),
+            Self::Query(query) => query.evaluate(scope, input),
             Self::Array(items) => items.iter().map(|item| item.render(scope, input)).collect(),
             Self::Object(members) => members
                 .iter()

@@ -6,32 +6,42 @@ use serde_json::Value;
 
 use super::{Code, Fault};
 
+const JSONATA_FIELDS: [&str; 4] = ["Arguments", "Condition", "Items", "Output"];
+/// Besides those that end in `Path`.
+const JSONPATH_FIELDS: [&str; 4] = ["Parameters", "Result", "ResultSelector", "Variable"];
+
 /// One object of a definition. A field that is wrong is reported and then reads as missing.
 pub(crate) struct Fields<'a> {
     object: &'a Value,
     place: String,
     known: Vec<&'a str>,
     faults: &'a RefCell<Vec<Fault>>,
+    surroundings: Surroundings,
+}
+
+/// What an object takes over from those around it.
+#[derive(Clone, Copy, Default)]
+struct Surroundings {
+    machine_is_jsonata: bool,
+    is_jsonata: bool,
+    /// The length of the state's own place.
+    state_place: usize,
 }
 
 impl<'a> Fields<'a> {
-    /// Runs `read` on an object, then refuses the fields that it did not ask for.
-    pub(super) fn read<T>(
+    /// Runs `read` on a whole definition.
+    pub(super) fn read_machine<T>(
         object: &'a Value,
-        place: String,
         faults: &'a RefCell<Vec<Fault>>,
         read: impl FnOnce(&mut Self) -> Option<T>,
     ) -> Option<T> {
-        let mut fields = Self { object, place, known: vec!["Comment"], faults };
-        let members = fields.accept("", object.as_object().ok_or("must be an object"))?;
-        let result = read(&mut fields)?;
-        for name in members.keys().filter(|name| !fields.known.contains(&name.as_str())) {
-            match fields.known.iter().find(|known| known.eq_ignore_ascii_case(name)) {
-                Some(known) => fields.fault(name, format!("must be spelled {known}")),
-                None => fields.fault(name, "this field is not supported here"),
-            }
-        }
-        Some(result)
+        let surroundings = Surroundings::default();
+        Self { object, place: String::new(), known: Vec::new(), faults, surroundings }.read(
+            |fields| {
+                fields.surroundings.machine_is_jsonata = fields.says_jsonata().unwrap_or(false);
+                read(fields)
+            },
+        )
     }
 
     /// Reads an object that lies at `place` below this one.
@@ -41,7 +51,61 @@ impl<'a> Fields<'a> {
         object: &'a Value,
         read: impl FnOnce(&mut Self) -> Option<T>,
     ) -> Option<T> {
-        Self::read(object, format!("{}/{place}", self.place), self.faults, read)
+        Self { object, place: self.place_of(place), known: Vec::new(), ..*self }.read(read)
+    }
+
+    /// Runs `read`, then refuses the fields that it did not ask for.
+    fn read<T>(mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        self.accept("", self.object.as_object().ok_or("must be an object"))?;
+        self.known.push("Comment");
+        let result = read(&mut self)?;
+        for name in self.names().filter(|name| !self.known.contains(name)) {
+            let message = match self.known.iter().find(|known| known.eq_ignore_ascii_case(name)) {
+                Some(known) => format!("must be spelled {known}"),
+                None if self.is_foreign(name) => {
+                    let (its, ours) = match self.is_jsonata() {
+                        true => ("JSONPath", "JSONata"),
+                        false => ("JSONata", "JSONPath"),
+                    };
+                    format!("this field belongs to {its}, and the QueryLanguage here is {ours}")
+                }
+                None => "this field is not supported here".to_owned(),
+            };
+            self.fault(name, message);
+        }
+        Some(result)
+    }
+
+    /// Says that this object is a state, and reads its query language. The default is that of the
+    /// machine, whatever the language of a Map or Parallel around it.
+    pub(super) fn begin_state(&mut self) {
+        let machine_is_jsonata = self.surroundings.machine_is_jsonata;
+        let says_jsonata = self.says_jsonata();
+        if machine_is_jsonata && says_jsonata == Some(false) {
+            self.fault("QueryLanguage", "cannot be JSONPath in a JSONata machine");
+        }
+        self.surroundings.is_jsonata = says_jsonata.unwrap_or(machine_is_jsonata);
+        self.surroundings.state_place = self.place.len();
+    }
+
+    fn says_jsonata(&mut self) -> Option<bool> {
+        self.one_of("QueryLanguage", &["JSONPath", "JSONata"]).map(|name| name == "JSONata")
+    }
+
+    pub(crate) fn is_jsonata(&self) -> bool {
+        self.surroundings.is_jsonata
+    }
+
+    pub(crate) fn arguments_field(&self) -> &'static str {
+        if self.is_jsonata() { "Arguments" } else { "Parameters" }
+    }
+
+    /// Whether a field belongs to the other query language. Such a field reads as missing.
+    fn is_foreign(&self, name: &str) -> bool {
+        match self.is_jsonata() {
+            true => name.ends_with("Path") || JSONPATH_FIELDS.contains(&name),
+            false => JSONATA_FIELDS.contains(&name),
+        }
     }
 
     /// Reads the object in the field `name`, if there is one.
@@ -75,7 +139,15 @@ impl<'a> Fields<'a> {
     }
 
     pub(crate) fn coded_fault(&self, code: Code, place: &str, message: impl Into<String>) {
-        self.faults.borrow_mut().push(code.at(self.place_of(place), message));
+        self.report(code.at(self.place_of(place), message));
+    }
+
+    pub(super) fn report(&self, fault: Fault) {
+        self.faults.borrow_mut().push(fault);
+    }
+
+    pub(crate) fn place_in_state(&self, place: &str) -> String {
+        self.place_of(place).split_off(self.surroundings.state_place + 1)
     }
 
     pub(crate) fn place_of(&self, place: &str) -> String {
@@ -118,6 +190,9 @@ impl<'a> Fields<'a> {
     }
 
     pub(crate) fn value(&mut self, name: &'a str) -> Option<&'a Value> {
+        if self.is_foreign(name) {
+            return None;
+        }
         self.known.push(name);
         self.object.get(name)
     }

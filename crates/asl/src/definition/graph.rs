@@ -5,7 +5,10 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value};
 
 use super::{Code, Fields, Recovery, State, is_valid_name};
-use crate::{data::DataFlow, kinds::Kind};
+use crate::{
+    data::DataFlow,
+    kinds::{Kind, choice::ChoiceState},
+};
 
 /// Gathers the states of every graph in a definition.
 #[derive(Default)]
@@ -14,6 +17,8 @@ pub(crate) struct Graphs {
     names: HashSet<String>,
     labels: HashSet<String>,
     within_distributed_map: bool,
+    /// What the graphs within the current one assign, with the places.
+    inner_variables: Vec<(String, String)>,
 }
 
 impl Graphs {
@@ -21,6 +26,7 @@ impl Graphs {
     pub(crate) fn parse(&mut self, fields: &mut Fields<'_>, is_distributed: bool) -> String {
         let outside = self.within_distributed_map;
         self.within_distributed_map |= is_distributed;
+        let mut variables = std::mem::take(&mut self.inner_variables);
         let start_at = fields.require("StartAt").text("StartAt");
         if let Some(members) =
             fields.require("States").typed("States", "an object", Value::as_object)
@@ -32,10 +38,27 @@ impl Graphs {
             };
             let states: Vec<_> = members.iter().filter_map(parse).collect();
             check_transitions(fields, start_at, members, &states);
+            self.check_variables(fields, &states);
             self.states.extend(states.into_iter().map(|state| (state.name.clone(), state)));
         }
         self.within_distributed_map = outside;
+        // On AWS the items of a distributed Map are executions, free to reuse any name.
+        if !is_distributed {
+            variables.append(&mut self.inner_variables);
+        }
+        self.inner_variables = variables;
         start_at.unwrap_or_default().to_owned()
+    }
+
+    /// An inner scope cannot assign a name of an outer one, whose value it would only seem to change.
+    fn check_variables(&mut self, fields: &Fields<'_>, states: &[State]) {
+        let own: Vec<_> = states.iter().flat_map(State::variables).collect();
+        let names: HashSet<_> = own.iter().map(|(name, _)| name).collect();
+        for (name, place) in self.inner_variables.extract_if(.., |(name, _)| names.contains(name)) {
+            let message = format!("'{name}' is also assigned outside this Map or Parallel");
+            fields.report(Code::DuplicateVariable.at(place, message));
+        }
+        self.inner_variables.extend(own.into_iter().cloned());
     }
 
     pub(crate) fn parse_label(&mut self, fields: &mut Fields<'_>) -> Option<String> {
@@ -66,7 +89,7 @@ impl Graphs {
                 "a state's name must have 1 to 80 characters",
             );
         }
-        fields.one_of("QueryLanguage", &["JSONPath"]);
+        fields.begin_state();
         let (mut flow, mut recovery) = (DataFlow::default(), Recovery::default());
         let kind = Kind::parse(fields, &mut flow, &mut recovery, self)?;
         let next = if kind.takes_next() { parse_next(fields) } else { None };
@@ -117,7 +140,7 @@ fn check_transitions(
             "no transition leads to this state",
         );
     }
-    if states.iter().all(|state| state.next.is_some() || matches!(state.kind, Kind::Choice(_))) {
+    if states.iter().all(|state| state.next.is_some() || state.choice().is_some()) {
         fields.coded_fault(Code::MissingEnd, "States", "no state ends the run");
     }
 }
@@ -131,12 +154,22 @@ fn parse_next(fields: &mut Fields<'_>) -> Option<String> {
 }
 
 impl State {
+    fn choice(&self) -> Option<&ChoiceState> {
+        if let Kind::Choice(choice) = &self.kind { Some(choice) } else { None }
+    }
+
+    /// The variables that it may assign, with their places.
+    fn variables(&self) -> impl Iterator<Item = &(String, String)> {
+        let catchers = self.recovery.catchers.iter().map(|catcher| &catcher.flow.handover);
+        let rules = self.choice().into_iter().flat_map(ChoiceState::handovers);
+        catchers.chain(rules).chain([&self.flow.handover]).flat_map(|handover| &handover.variables)
+    }
+
     /// Each state that may follow, with the field that names it.
     fn transitions(&self) -> impl Iterator<Item = (String, &str)> {
         let next = self.next.iter().map(|next| ("Next".to_owned(), next.as_str()));
         let catchers = self.recovery.catchers.iter().enumerate();
-        let choice = if let Kind::Choice(choice) = &self.kind { Some(choice) } else { None };
-        next.chain(choice.into_iter().flat_map(|choice| choice.transitions())).chain(
+        next.chain(self.choice().into_iter().flat_map(ChoiceState::transitions)).chain(
             catchers.map(|(index, catcher)| (format!("Catch/{index}/Next"), catcher.next.as_str())),
         )
     }

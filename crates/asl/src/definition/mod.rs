@@ -68,9 +68,8 @@ impl Machine {
         };
         let document = serde_json::from_str(definition).map_err(not_json)?;
         let faults = RefCell::new(duplicates::find(definition).map_err(not_json)?);
-        let machine = Fields::read(&document, String::new(), &faults, |fields| {
+        let machine = Fields::read_machine(&document, &faults, |fields| {
             fields.one_of("Version", &["1.0"]);
-            fields.one_of("QueryLanguage", &["JSONPath"]);
             let timeout_seconds = fields.whole_number("TimeoutSeconds", 1..=MAX_SECONDS);
             let mut graphs = Graphs::default();
             let start_at = graphs.parse(fields, false);

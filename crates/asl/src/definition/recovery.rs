@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Fields, MAX_SECONDS};
 use crate::{
     Failure, Millis,
-    data::{Exit, ResultPath, Scope},
+    data::{DataFlow, Exit, Scope},
     failure::{self, Halt},
 };
 
@@ -28,7 +28,7 @@ struct Retrier {
 #[derive(Debug)]
 pub(crate) struct Catcher {
     errors: Vec<String>,
-    result_path: ResultPath,
+    pub(super) flow: DataFlow,
     pub(crate) next: String,
 }
 
@@ -54,7 +54,7 @@ impl Recovery {
         let catchers = fields.list("Catch", |fields, is_last| {
             Some(Catcher {
                 errors: parse_errors(fields, is_last),
-                result_path: ResultPath::parse(fields),
+                flow: DataFlow::parse_catcher(fields),
                 next: fields.require("Next").text("Next")?.to_owned(),
             })
         });
@@ -94,8 +94,7 @@ impl Catcher {
         input: Value,
         report: Value,
     ) -> Result<Exit, Halt> {
-        let output = self.result_path.apply(scope, input, report)?;
-        Ok(Exit { output, next: Some(self.next.clone()) })
+        Ok(Exit { next: Some(self.next.clone()), ..self.flow.exit(scope, input, report)? })
     }
 }
 

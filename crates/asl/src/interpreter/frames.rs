@@ -1,25 +1,36 @@
 //! The stored frames of an execution, seen through the changes of the current step.
 
-use std::collections::BTreeMap;
+use std::{cell::RefCell, collections::BTreeMap};
 
 use serde_json::Value;
 
 use super::{Saved, Thread, ThreadId};
-use crate::failure::{self, Halt};
+use crate::{
+    ReadError,
+    failure::{self, Halt},
+};
 
 /// Each thread has two frames: where it stands, and the document that it holds. The document is the
 /// input of its current state, or its result once it has succeeded.
 pub(crate) struct Frames<'a> {
-    pub(super) saved: &'a dyn Saved,
-    pub(super) changes: BTreeMap<String, Option<String>>,
+    pub(crate) saved: &'a dyn Saved,
+    pub(super) changes: RefCell<BTreeMap<String, Option<String>>>,
 }
 
 impl Frames<'_> {
-    fn read(&self, key: &str) -> Result<Option<String>, Halt> {
-        match self.changes.get(key) {
+    pub(super) fn fetch(&self, key: &str) -> Result<Option<String>, ReadError> {
+        match self.changes.borrow().get(key) {
             Some(changed) => Ok(changed.clone()),
-            None => self.saved.frame(key).map_err(Halt::Unreadable),
+            None => self.saved.frame(key),
         }
+    }
+
+    pub(super) fn read(&self, key: &str) -> Result<Option<String>, Halt> {
+        self.fetch(key).map_err(Halt::Unreadable)
+    }
+
+    pub(super) fn write(&self, key: String, value: Option<String>) {
+        self.changes.borrow_mut().insert(key, value);
     }
 
     /// `None` for a thread that has succeeded.
@@ -33,14 +44,15 @@ impl Frames<'_> {
         self.thread(id)?.ok_or_else(|| damaged(id))
     }
 
-    pub(super) fn set_thread(&mut self, thread: &Thread) -> Result<(), Halt> {
+    pub(super) fn set_thread(&self, thread: &Thread) -> Result<(), Halt> {
         let text = serde_json::to_string(thread).map_err(|_| damaged(&thread.id))?;
-        self.changes.insert(thread_key(&thread.id), Some(text));
+        self.write(thread_key(&thread.id), Some(text));
         Ok(())
     }
 
-    pub(super) fn remove_thread(&mut self, thread: &Thread) {
-        self.changes.insert(thread_key(&thread.id), None);
+    pub(super) fn remove_thread(&self, thread: &Thread) {
+        self.remove_variables(thread);
+        self.write(thread_key(&thread.id), None);
     }
 
     pub(crate) fn document(&self, id: &ThreadId) -> Result<Value, Halt> {
@@ -51,12 +63,12 @@ impl Frames<'_> {
         self.read(&document_key(id))?.ok_or_else(|| damaged(id))
     }
 
-    pub(crate) fn set_text(&mut self, id: &ThreadId, text: String) {
-        self.changes.insert(document_key(id), Some(text));
+    pub(crate) fn set_text(&self, id: &ThreadId, text: String) {
+        self.write(document_key(id), Some(text));
     }
 
-    pub(crate) fn remove_text(&mut self, id: &ThreadId) {
-        self.changes.insert(document_key(id), None);
+    pub(crate) fn remove_text(&self, id: &ThreadId) {
+        self.write(document_key(id), None);
     }
 }
 

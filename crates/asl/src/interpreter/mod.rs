@@ -10,12 +10,13 @@ mod history;
 mod run;
 mod thread;
 mod transitions;
+mod variables;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use children::{Child, ChildEvent, EndedChild};
 pub(crate) use fan_out::{FanOut, Weight};
-pub(crate) use frames::parse_payload;
+pub(crate) use frames::{Frames, parse_payload};
 pub use history::HistoryEvent;
 pub(crate) use history::failure_details;
 pub(crate) use run::Run;
@@ -24,7 +25,7 @@ pub use thread::ThreadId;
 pub(crate) use thread::{Phase, Redrive, Thread};
 pub(crate) use transitions::Progress;
 
-use crate::{Failure, Machine, Millis, ReadError, data::Dice};
+use crate::{Failure, Machine, Millis, ReadError};
 
 /// The facts of a running execution.
 #[derive(Debug, Clone)]
@@ -64,6 +65,13 @@ pub trait Saved {
     fn frame(&self, key: &str) -> Result<Option<String>, ReadError>;
     /// The execution's input. It never changes, so it may be cached.
     fn input(&self) -> Result<Arc<Value>, ReadError>;
+    /// What `parse` gives: a large variable. It is always the same for one fingerprint, so it may be
+    /// cached.
+    fn variable(
+        &self,
+        fingerprint: i64,
+        parse: &dyn Fn() -> Result<Value, ReadError>,
+    ) -> Result<Arc<Value>, ReadError>;
 }
 
 /// Something that happens to an execution.
@@ -181,7 +189,7 @@ pub fn step(
     event: Event,
     now: Millis,
 ) -> Result<Step, ReadError> {
-    // Each step that evaluates anything adds to the history, so no two of them share a seed.
-    let dice = Dice::new(format!("{}/{}/{now}", execution.unique_id, execution.history_length));
-    Run::new(machine, execution, saved, limits, now, &dice).apply(event)
+    let frames = Frames { saved, changes: Default::default() };
+    let step = Run::new(machine, execution, &frames, limits, now).apply(event)?;
+    Ok(Step { changes: frames.changes.into_inner(), ..step })
 }

@@ -1,17 +1,16 @@
 //! One step in progress: takes the event, then runs threads until all of them wait.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
 use super::{
-    Child, Effect, Event, Execution, HistoryEvent, Limits, Outcome, Phase, Redrive, Saved, Step,
-    Thread, ThreadId, failure_details, frames::Frames, history::wrap_details,
+    Child, Effect, Event, Execution, HistoryEvent, Limits, Outcome, Phase, Redrive, Step, Thread,
+    ThreadId, failure_details, frames::Frames, history::wrap_details,
 };
 use crate::{
     Failure, Machine, Millis, ReadError,
-    data::Dice,
-    data::Scope,
+    data::{Dice, Scope},
     definition::State,
     failure::{self, Halt},
     kinds,
@@ -26,10 +25,10 @@ const MAX_BYTES_PER_STEP: usize = 16 << 20;
 pub(crate) struct Run<'a> {
     machine: &'a Machine,
     pub(crate) execution: &'a Execution,
-    dice: &'a Dice,
+    dice: Dice,
     pub(crate) limits: Limits,
     pub(crate) now: Millis,
-    pub(crate) frames: Frames<'a>,
+    pub(crate) frames: &'a Frames<'a>,
     ready: VecDeque<ThreadId>,
     /// Those asked for in this step.
     pub(crate) children: Vec<Child>,
@@ -41,16 +40,14 @@ impl<'a> Run<'a> {
     pub(super) fn new(
         machine: &'a Machine,
         execution: &'a Execution,
-        saved: &'a dyn Saved,
+        frames: &'a Frames<'a>,
         limits: Limits,
         now: Millis,
-        dice: &'a Dice,
     ) -> Self {
-        let frames = Frames { saved, changes: BTreeMap::new() };
         Self {
             machine,
             execution,
-            dice,
+            dice: Dice::new(format!("{}/{}/{now}", execution.unique_id, execution.history_length)),
             limits,
             now,
             frames,
@@ -80,7 +77,7 @@ impl<'a> Run<'a> {
         } else {
             self.step.effects.extend(self.children.into_iter().map(Effect::StartChild));
         }
-        Ok(Step { changes: self.frames.changes, ..self.step })
+        Ok(self.step)
     }
 
     fn take(&mut self, event: Event) -> Result<(), Halt> {
@@ -233,15 +230,21 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn scope(&self, thread: &Thread) -> Result<Scope<'a>, Halt> {
+        let state = self.state(thread)?;
+        // The history's length does not tell steps apart within a distributed Map.
+        let phase = std::mem::discriminant(&thread.phase);
         Ok(Scope {
-            dice: self.dice,
+            dice: self.dice.within(format_args!("{} {phase:?}", thread.entry(state))),
+            now: self.now,
             execution: self.execution,
-            saved: self.frames.saved,
-            state: &self.state(thread)?.name,
+            frames: self.frames,
+            thread: thread.id.clone(),
+            state: &state.name,
             entered_at: thread.entered_at.unwrap_or(self.now),
             redrive: thread.redrive,
             retry_count: thread.retries.iter().sum(),
             item: None,
+            offered: None,
         })
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::FanOut;
+use super::{FanOut, variables::Variable};
 use crate::{
     Millis,
     definition::State,
@@ -46,6 +46,8 @@ pub(crate) struct Thread {
     /// How often this thread has entered each state, by the state's number.
     pub(super) visits: BTreeMap<usize, u32>,
     pub(crate) last_event: u64,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) variables: BTreeMap<String, Variable>,
     /// The threads that its state has started. They outlast a failure, for a redrive.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) fan_out: Option<FanOut>,

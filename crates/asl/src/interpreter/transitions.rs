@@ -1,9 +1,8 @@
 //! What all types of state share: entering, leaving, retrying, catching and ending a thread.
 
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use serde_json::{Map, Value, json};
 
-use super::{FanOut, Outcome, Phase, Run, Thread, ThreadId};
+use super::{FanOut, Outcome, Phase, Run, Thread, ThreadId, failure_details, parse_payload};
 use crate::{
     Failure,
     data::Exit,
@@ -70,7 +69,21 @@ impl Run<'_> {
     fn exit(&mut self, thread: &mut Thread, exit: Exit) -> Result<Option<String>, Halt> {
         let state = self.state(thread)?;
         let output = self.payload(state, &exit.output)?;
-        let details = json!({ "name": state.name, "output": output });
+        let mut assigned = Vec::new();
+        for (name, value) in exit.assigned {
+            let text = self.payload(state, &value)?;
+            // A value that is nested too deeply to be read again must fail here.
+            parse_payload(&text)?;
+            assigned.push((name, text));
+        }
+        let mut details = json!({ "name": state.name, "output": output });
+        if !assigned.is_empty() {
+            let texts = assigned.iter().map(|(name, text)| (name.clone(), text.as_str().into()));
+            details["assignedVariables"] = Map::from_iter(texts).into();
+        }
+        for (name, text) in assigned {
+            self.frames.assign(&self.execution.unique_id, thread, name, text);
+        }
         self.record(thread, &format!("{}StateExited", state.kind.name()), details);
         self.frames.set_text(&thread.id, output);
         Ok(exit.next.or_else(|| state.next.clone()))
@@ -93,9 +106,10 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn recover(&mut self, mut thread: Thread, failure: Failure) -> Result<(), Halt> {
+    fn recover(&mut self, mut thread: Thread, mut failure: Failure) -> Result<(), Halt> {
+        self.record_evaluation(&mut thread, &mut failure);
         let state = self.state(&thread)?;
-        let chance = self.chance(&thread)?;
+        let chance = self.scope(&thread)?.dice.fraction();
         if let Some(delay) = state.recovery.retry(&failure, &mut thread.retries, chance) {
             FanOut::discard(self, &mut thread)?;
             self.set_timer(&thread.id, self.now + delay);
@@ -118,21 +132,18 @@ impl Run<'_> {
         }
     }
 
-    /// A number from 0 to 1 for jitter: scattered over executions and attempts, yet the same on a replay.
-    fn chance(&self, thread: &Thread) -> Result<f64, Halt> {
-        let attempt = format!(
-            "{}{} {:?} {}",
-            self.execution.unique_id,
-            thread.entry(self.state(thread)?),
-            thread.retries,
-            thread.last_event
-        );
-        let hash = Sha256::digest(attempt);
-        Ok(f64::from(u32::from_le_bytes([hash[0], hash[1], hash[2], hash[3]]))
-            / f64::from(u32::MAX))
+    /// Gives the failure of a JSONata expression its event, once, in the state where it happened.
+    fn record_evaluation(&mut self, thread: &mut Thread, failure: &mut Failure) {
+        if let Some(location) = failure.location.take() {
+            let mut details = failure_details(failure);
+            details["location"] = location.into();
+            details["state"] = thread.state.as_str().into();
+            self.record(thread, "EvaluationFailed", details);
+        }
     }
 
-    fn fail(&mut self, mut thread: Thread, failure: Failure) -> Result<(), Halt> {
+    fn fail(&mut self, mut thread: Thread, mut failure: Failure) -> Result<(), Halt> {
+        self.record_evaluation(&mut thread, &mut failure);
         thread.phase = Phase::Failed(failure.report());
         self.frames.set_thread(&thread)?;
         let Some(parent) = thread.id.parent() else {

@@ -47,7 +47,7 @@ impl ChildCall {
 
     /// Checks the keys of the arguments, where the definition spells them out.
     pub(super) fn check_arguments(fields: &mut Fields<'_>) {
-        let field = "Parameters";
+        let field = fields.arguments_field();
         let Some(Value::Object(arguments)) = fields.require(field).value(field) else { return };
         let name = |key: &'_ String| key.strip_suffix(".$").unwrap_or(key).to_owned();
         for key in arguments.keys().filter(|key| !ARGUMENTS.contains(&name(key).as_str())) {

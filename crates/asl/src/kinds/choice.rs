@@ -2,7 +2,7 @@
 
 use super::condition::Condition;
 use crate::{
-    data::{DataFlow, Exit},
+    data::{DataFlow, Exit, Handover},
     definition::Fields,
     failure::{self, Halt},
     interpreter::{Progress, Run, Thread},
@@ -18,6 +18,7 @@ pub(crate) struct ChoiceState {
 struct Rule {
     /// `None` only in a definition that is refused.
     condition: Option<Condition>,
+    handover: Handover,
     next: String,
 }
 
@@ -27,6 +28,7 @@ impl ChoiceState {
         let rules = fields.require_some("Choices").list("Choices", |fields, _| {
             Some(Rule {
                 condition: Condition::parse(fields),
+                handover: Handover::parse(fields, None),
                 next: fields.require("Next").text("Next")?.to_owned(),
             })
         });
@@ -41,15 +43,20 @@ impl ChoiceState {
             .chain(self.default.iter().map(|next| ("Default".to_owned(), next.as_str())))
     }
 
+    pub(crate) fn handovers(&self) -> impl Iterator<Item = &Handover> {
+        self.rules.iter().map(|rule| &rule.handover)
+    }
+
     pub(super) fn attempt(&self, run: &Run<'_>, thread: &Thread) -> Result<Progress, Halt> {
         let (flow, scope) = (&run.state(thread)?.flow, run.scope(thread)?);
         let input = run.frames.document(&thread.id)?;
         let selected = flow.select_input(&scope, &input)?.into_owned();
-        let mut next = self.default.as_ref();
+        // The state's own Assign and Output belong to its Default.
+        let (mut next, mut handover) = (self.default.as_ref(), &flow.handover);
         for rule in &self.rules {
             let condition = rule.condition.as_ref().ok_or_else(|| thread.inconsistent())?;
             if condition.holds(&scope, &selected)? {
-                next = Some(&rule.next);
+                (next, handover) = (Some(&rule.next), &rule.handover);
                 break;
             }
         }
@@ -58,6 +65,7 @@ impl ChoiceState {
                 format!("No rule of the state '{}' holds, and it has no Default", scope.state);
             return Err(Halt::named(failure::NO_CHOICE_MATCHED, cause));
         }
-        Ok(Progress::Done(Exit { next: next.cloned(), ..flow.exit(&scope, input, selected)? }))
+        let exit = flow.exit_with(handover, &scope, input, selected)?;
+        Ok(Progress::Done(Exit { next: next.cloned(), ..exit }))
     }
 }

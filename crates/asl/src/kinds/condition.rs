@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde_json::{Number, Value};
 
 use crate::{
-    data::{Path, Scope, timestamp},
+    data::{Path, Scope, Setting, timestamp},
     definition::Fields,
     failure::Halt,
 };
@@ -17,6 +17,8 @@ pub(super) enum Condition {
     Not(Box<Condition>),
     /// A test of the value at `Variable`.
     Test(Path, Test),
+    /// The `Condition` of a JSONata state.
+    Jsonata(Setting<bool>),
 }
 
 #[derive(Debug)]
@@ -63,6 +65,11 @@ const RELATIONS: [(&str, Relation); 5] = [
 
 impl Condition {
     pub(super) fn parse(fields: &mut Fields<'_>) -> Option<Self> {
+        if fields.is_jsonata() {
+            let truth = |value: &Value| value.as_bool().ok_or("must be true or false".into());
+            return Setting::parse_plain(fields.require("Condition"), "Condition", truth)
+                .map(Self::Jsonata);
+        }
         let mut found = Vec::new();
         for (name, combine) in [("And", Self::And as fn(_) -> _), ("Or", Self::Or)] {
             if fields.has(name) {
@@ -95,6 +102,7 @@ impl Condition {
         Ok(match self {
             Self::And(parts) => !any_is(false, parts)?,
             Self::Or(parts) => any_is(true, parts)?,
+            Self::Jsonata(condition) => condition.evaluate(scope, input)?,
             Self::Not(inner) => !inner.holds(scope, input)?,
             Self::Test(path, Test::IsPresent(wanted)) => {
                 scope.find(path, input)?.is_some() == *wanted

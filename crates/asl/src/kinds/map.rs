@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::batcher::Batcher;
 use crate::{
     ThreadId,
-    data::{DataFlow, Path, Scope, Setting, Template, count},
+    data::{DataFlow, Path, Query, Scope, Setting, Template, count},
     definition::{Fields, Graphs, Recovery},
     failure::{self, Halt},
     interpreter::{FanOut, Progress, Run, Thread, Weight},
@@ -16,6 +16,8 @@ const MAX_ITEMS: usize = 200_000;
 #[derive(Debug)]
 pub(crate) struct MapState {
     items_path: Option<Path>,
+    items: Option<Template>,
+    is_jsonata: bool,
     item_selector: Option<Template>,
     batcher: Option<Batcher>,
     max_concurrency: Option<Setting<u32>>,
@@ -57,7 +59,12 @@ impl MapState {
             .object("ItemProcessor", &mut processor)
             .or(fields.object("Iterator", &mut processor))
             .unwrap_or_default();
+        if fields.value("Items").is_some_and(|it| !it.is_array() && !Query::is_meant(fields, it)) {
+            fields.fault("Items", "must be an array or an expression");
+        }
         Self {
+            items: Template::parse(fields, "Items"),
+            is_jsonata: fields.is_jsonata(),
             items_path: fields.parsed("ItemsPath", Path::parse),
             item_selector: Template::parse(fields, "ItemSelector")
                 .or(Template::parse(fields, "Parameters")),
@@ -87,10 +94,18 @@ impl MapState {
         let (state, scope) = (run.state(thread)?, run.scope(thread)?);
         let input = run.frames.document(&thread.id)?;
         let selected = state.flow.select_input(&scope, &input)?;
-        let at_path =
-            self.items_path.as_ref().map(|path| scope.read(path, &selected)).transpose()?;
-        let items = at_path.as_ref().unwrap_or(&selected).as_array();
-        let items = items.ok_or_else(|| scope.error("ItemsPath does not give an array"))?;
+        let given = match (&self.items_path, &self.items) {
+            (Some(path), _) => Some(scope.read(path, &selected)?),
+            (_, Some(template)) => Some(template.render(&scope, &selected)?),
+            _ => None,
+        };
+        let items = given.as_ref().unwrap_or(&selected).as_array().ok_or_else(|| {
+            if self.is_jsonata {
+                scope.query_error("Items", "(by default the input) must be an array")
+            } else {
+                scope.error("ItemsPath does not give an array")
+            }
+        })?;
         if items.len() > MAX_ITEMS {
             let cause = format!("The state '{}' has more than {MAX_ITEMS} items", state.name);
             return Err(Halt::named(failure::DATA_LIMIT_EXCEEDED, cause));
@@ -102,7 +117,7 @@ impl MapState {
         let mut weight = Weight::default();
         let mut inputs = Vec::with_capacity(items.len());
         for (index, item) in items.iter().enumerate() {
-            let scope = Scope { item: Some((index, item)), ..scope };
+            let scope = Scope { item: Some((index, item)), ..scope.clone() };
             let shaped = self.item_selector.as_ref().map(|it| it.render(&scope, &selected));
             let text = run.payload(state, shaped.transpose()?.as_ref().unwrap_or(item))?;
             weight.add(&text, thread)?;

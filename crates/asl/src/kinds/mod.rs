@@ -3,7 +3,7 @@
 pub(crate) mod activity;
 mod batcher;
 pub(crate) mod child;
-mod choice;
+pub(crate) mod choice;
 mod condition;
 mod fail;
 mod map;
@@ -48,7 +48,7 @@ impl Kind {
             }
             "Pass" => Self::Pass(pass::PassState::parse(fields, flow)),
             "Succeed" => {
-                *flow = DataFlow::parse(fields);
+                *flow = DataFlow::parse_succeed(fields);
                 Self::Succeed
             }
             "Task" => Self::Task(task::TaskState::parse(fields, flow, recovery)),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    data::{DataFlow, ResultPath},
+    data::DataFlow,
     definition::Fields,
     failure::Halt,
     interpreter::{Progress, Run, Thread},
@@ -16,8 +16,7 @@ pub(crate) struct PassState {
 
 impl PassState {
     pub(super) fn parse(fields: &mut Fields<'_>, flow: &mut DataFlow) -> Self {
-        *flow = DataFlow::parse(fields).with_arguments(fields);
-        flow.result_path = ResultPath::parse(fields);
+        *flow = DataFlow::parse_pass(fields);
         Self { result: fields.value("Result").cloned() }
     }
 

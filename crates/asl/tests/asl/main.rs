@@ -2,10 +2,14 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests may panic")]
 
 mod children;
+mod choices;
 mod data;
 mod definitions;
 mod expressions;
+mod jsonata;
+mod maps;
 mod recorded;
 mod redrive;
 mod simulation;
-mod tasks_and_maps;
+mod tasks;
+mod variables;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::simulation::Simulation;
 
 #[test]
-fn machines_do_what_aws_did_or_are_refused_as_unsupported() {
+fn every_machine_does_what_it_did_on_aws() {
     let Some(folder) = std::env::var_os("TRANSLOAD_TEST_DATA") else {
         eprintln!("skipped: TRANSLOAD_TEST_DATA is not set");
         return;
@@ -21,12 +21,6 @@ fn machines_do_what_aws_did_or_are_refused_as_unsupported() {
             match (Machine::parse(&case["definition"].to_string()), case.get("invalid")) {
                 (Err(_), Some(_)) => None,
                 (Ok(_), Some(_)) => Some("accepted".to_owned()),
-                (Err(faults), None)
-                    if faults.to_string().contains("not supported")
-                        || case["query_language"] == "JSONata" =>
-                {
-                    continue;
-                }
                 (Err(faults), None) => Some(faults.to_string()),
                 (Ok(_), None) => compare(&case),
             };
@@ -36,7 +30,7 @@ fn machines_do_what_aws_did_or_are_refused_as_unsupported() {
     }
     eprintln!("{compared} cases compared");
     assert!(differences.is_empty(), "{}", differences.join("\n"));
-    assert!(compared >= 70, "only {compared} cases were compared");
+    assert!(compared > 0, "the file holds no case");
 }
 
 fn compare(case: &Value) -> Option<String> {

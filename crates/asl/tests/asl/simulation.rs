@@ -1,6 +1,10 @@
 //! An orchestrator in memory, with a clock that jumps from timer to timer.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    sync::Arc,
+};
 
 use asl::{
     Child, Effect, Event, Execution, Failure, HistoryEvent, Limits, Machine, Millis, Outcome,
@@ -20,11 +24,24 @@ pub(crate) struct Simulation {
     pub(crate) outcome: Option<Outcome>,
     pub(crate) now: Millis,
     pub(crate) bytes_written: usize,
+    pub(crate) bytes_read: Cell<usize>,
+    variables: RefCell<BTreeMap<i64, Arc<Value>>>,
 }
 
 impl Saved for Simulation {
     fn frame(&self, key: &str) -> Result<Option<String>, ReadError> {
-        Ok(self.frames.get(key).cloned())
+        let frame = self.frames.get(key).cloned();
+        self.bytes_read.update(|bytes| bytes + frame.as_ref().map_or(0, String::len));
+        Ok(frame)
+    }
+
+    fn variable(
+        &self,
+        fingerprint: i64,
+        parse: &dyn Fn() -> Result<Value, ReadError>,
+    ) -> Result<Arc<Value>, ReadError> {
+        let mut variables = self.variables.borrow_mut();
+        Ok(Arc::clone(variables.entry(fingerprint).or_insert_with(|| Arc::new(parse().unwrap()))))
     }
 
     fn input(&self) -> Result<Arc<Value>, ReadError> {
@@ -57,6 +74,8 @@ impl Simulation {
             outcome: None,
             now: 0,
             bytes_written: 0,
+            bytes_read: Cell::default(),
+            variables: RefCell::default(),
         };
         simulation.apply(Event::Start(input.to_owned()));
         simulation

@@ -15,6 +15,8 @@ use crate::store::Result;
 pub(crate) struct Caches {
     pub(super) definitions: Cache<asl::Machine, 1024>,
     pub(super) inputs: Cache<Value, 16>,
+    /// By fingerprint.
+    pub(super) variables: Cache<Value, 16>,
     /// When the last tick saw a schedule due next. Only a hint at when to tick again.
     pub(super) next_firing: Cell<Option<asl::Millis>>,
     /// When this orchestrator last wrote the pulse.

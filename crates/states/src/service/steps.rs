@@ -142,6 +142,10 @@ impl asl::Saved for SavedExecution<'_, '_> {
         self.service.store.frame(self.id, key)
     }
 
+    fn variable(&self, fingerprint: i64, parse: &dyn Fn() -> Result<Value>) -> Result<Arc<Value>> {
+        self.service.caches.variables.get(fingerprint, parse)
+    }
+
     fn input(&self) -> Result<Arc<Value>> {
         let Service { store, caches, .. } = self.service;
         caches.inputs.get(self.id, || Ok(serde_json::from_str(&store.execution_input(self.id)?)?))

@@ -50,17 +50,12 @@ impl Jsonata {
 
     /// The variables that it may read, without their `$`. `states` is one of them.
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
-        self.names.variables.iter().map(String::as_str)
+        self.names.variables.keys().map(String::as_str)
     }
 
-    /// Whether it spells out `$states.<member>`.
-    pub(crate) fn names_member(&self, member: &str) -> bool {
-        self.names.members.contains(member)
-    }
-
-    /// Whether it may read `$states.<member>`: by name, or by taking `$states` as a whole.
-    pub(crate) fn needs_member(&self, member: &str) -> bool {
-        self.names.whole_states || self.names_member(member)
+    /// Chains of fields in a variable, below which lies all that it reads of it.
+    pub(crate) fn reads(&self, variable: &str) -> impl Iterator<Item = &[String]> {
+        self.names.variables.get(variable).into_iter().flatten().map(Vec::as_slice)
     }
 
     /// The result, or `None` for undefined. `lookup` is asked once for each of [`Self::variables`].

@@ -1,6 +1,9 @@
 //! One walk over a parsed expression: lists its names, applies AWS's restrictions, inserts guards.
 
-use std::{collections::BTreeSet, mem};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem,
+};
 
 use jsonata_core::{
     ast::{AstNode, BinaryOp, PathStep, Stage, UnaryOp},
@@ -12,10 +15,8 @@ use super::{guards, values::MAX_EXACT_INTEGER};
 /// What an expression reads from outside.
 #[derive(Debug, Default)]
 pub(super) struct Names {
-    pub(super) variables: BTreeSet<String>,
-    /// The members of `$states` that are spelled out.
-    pub(super) members: BTreeSet<String>,
-    pub(super) whole_states: bool,
+    /// For each variable, the chains of fields below which all its uses lie.
+    pub(super) variables: BTreeMap<String, BTreeSet<Vec<String>>>,
 }
 
 pub(super) fn prepare(tree: &mut AstNode, source: &str) -> Result<Names, String> {
@@ -111,8 +112,9 @@ impl Walk<'_> {
             AstNode::Descendant if top => no_context("**"),
             AstNode::Variable(name) if name.is_empty() && top => no_context("$"),
             AstNode::Variable(name) => {
-                self.names.whole_states |= name == "states";
-                self.names.variables.extend((!name.is_empty()).then(|| name.clone()));
+                if !name.is_empty() {
+                    self.names.variables.entry(name.clone()).or_default().insert(Vec::new());
+                }
                 Ok(())
             }
             AstNode::Path { steps } => self.visit_path(steps, top),
@@ -165,16 +167,17 @@ impl Walk<'_> {
 
     fn visit_path(&mut self, steps: &mut [PathStep], top: bool) -> Result<(), String> {
         let mut visited = 0;
-        if let [first, second, rest @ ..] = &*steps
-            && matches!(&first.node, AstNode::Variable(name) if name == "states")
+        if let [first, rest @ ..] = &*steps
+            && let AstNode::Variable(name) = &first.node
+            && !name.is_empty()
             && is_plain(first)
-            && let Some(member) = field_name(second)
         {
-            self.names.variables.insert("states".to_owned());
-            self.names.members.insert(member.clone());
-            // `%` can climb back to `$states`.
-            self.names.whole_states |=
-                rest.iter().chain([second]).any(|step| step.ancestor_label.is_some());
+            // `%` can climb back to the variable, and `@` keeps the context where it was.
+            let climbs =
+                steps.iter().any(|step| step.ancestor_label.is_some() || step.focus.is_some());
+            let plain = rest.iter().take_while(|step| is_plain(step)).count();
+            let fields = rest.iter().take(if climbs { 0 } else { plain + 1 }).map_while(field_name);
+            self.names.variables.entry(name.clone()).or_default().insert(fields.cloned().collect());
             visited = 1;
         }
         for (index, step) in steps.iter_mut().enumerate().skip(visited) {

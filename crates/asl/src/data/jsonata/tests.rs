@@ -139,9 +139,9 @@ fn names_are_listed() -> Result<(), String> {
     }
     let named = shared(Jsonata::parse("$count($states.result[id = $wanted])")?);
     assert_eq!(named.variables().collect::<Vec<_>>(), ["states", "wanted"]);
-    assert!(named.names_member("result") && !named.needs_member("input"));
+    assert_eq!(named.reads("states").collect::<Vec<_>>(), [["result"]]);
     let whole = Jsonata::parse("$keys($states)")?;
-    assert!(whole.needs_member("input") && !whole.names_member("input"));
+    assert_eq!(whole.reads("states").map(<[_]>::len).collect::<Vec<_>>(), [0]);
     Ok(())
 }
 

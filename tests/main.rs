@@ -12,3 +12,4 @@ mod pagila;
 mod query;
 mod schedules;
 pub mod support;
+mod survival;

@@ -9,7 +9,7 @@ const INTERRUPTED: &str = "Transload.Interrupted";
 
 fn held_load() -> HeldLoad {
     let mut load = HeldLoad::create();
-    load.pair.sandbox.set("DFAKTO_STATES_STATECORE__LeaseSeconds", "3");
+    load.pair.sandbox.set("DFAKTO_STATES_STATECORE__LeaseSeconds", "5");
     load.pair.sandbox.set("DFAKTO_WORKERS_STEPFUNCTIONS__DrainSeconds", "0");
     load
 }
@@ -118,13 +118,13 @@ fn an_outage_longer_than_the_heartbeat_and_the_lease_fails_no_task() {
     let sandbox = &load.pair.sandbox;
     let (states, workers, mut sdk) = (sandbox.states(), sandbox.workers(), sandbox.sdk());
     let mut machine = append(&load);
-    machine["States"]["Load"]["HeartbeatSeconds"] = 3.into();
+    machine["States"]["Load"]["HeartbeatSeconds"] = 5.into();
     let execution = sdk.start(&machine, &json!({}));
     load.wait_until_blocked();
     drop(states);
     workers.wait_for_log("a heartbeat failed");
     // The passing of time is the subject here.
-    std::thread::sleep(Duration::from_secs(4));
+    std::thread::sleep(Duration::from_secs(6));
 
     let (states, mut sdk) = (sandbox.states(), sandbox.sdk());
     wait_until("health", || states.get("/health").0 == 200);

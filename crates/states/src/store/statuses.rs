@@ -48,17 +48,19 @@ impl Transaction<'_> {
         before: ExecutionId,
         limit: u32,
     ) -> Result<Vec<ListedExecution>> {
-        // A range of the whole key leaves a planner no other index to choose.
+        // With equalities, PostgreSQL may walk the primary key through other machines' executions.
         let range = match status {
-            Some(_) => "status = ?4 AND (machine, status, execution) < (?1, ?4, ?2)",
-            None => "(machine, execution) < (?1, ?2)",
+            Some(_) => {
+                "machine = ?1 AND status >= ?4 AND (status, execution) < (?4, ?2) ORDER BY status"
+            }
+            None => "machine >= ?1 AND (machine, execution) < (?1, ?2) ORDER BY machine",
         };
         let sql = format!(
             "SELECT execution, (SELECT name FROM executions WHERE id = s.execution), status,
                     (SELECT started_at FROM executions WHERE id = s.execution), stopped_at,
                     (SELECT count(*) FROM redrives r WHERE r.execution = s.execution),
                     (SELECT max(time) FROM redrives r WHERE r.execution = s.execution)
-             FROM statuses s WHERE machine = ?1 AND {range} ORDER BY execution DESC LIMIT ?3"
+             FROM statuses s WHERE {range} DESC, execution DESC LIMIT ?3"
         );
         let status = serde_json::to_value(status)?;
         let status = status.as_str();

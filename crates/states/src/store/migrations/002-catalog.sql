@@ -10,7 +10,7 @@ CREATE TABLE statuses (
     machine TEXT NOT NULL,
     status TEXT NOT NULL,
     stopped_at INTEGER
-) STRICT;
+) STRICT, WITHOUT ROWID;
 INSERT INTO statuses SELECT id, machine, coalesce(status, 'RUNNING'), stopped_at
     FROM executions LEFT JOIN endings ON execution = id;
 CREATE INDEX statuses_by_machine ON statuses (machine, execution);

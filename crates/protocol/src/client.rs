@@ -8,6 +8,8 @@ use secrecy::SecretString;
 
 use crate::{ApiError, CONTENT_TYPE, KeyPair, Operation, TARGET_HEADER, TARGET_PREFIX, code};
 
+/// beVault's own workers send this header.
+const API_VERSION: (&str, &str) = ("x-amz-api-version", "2016-11-23");
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(70);
@@ -109,7 +111,8 @@ impl Client {
     ) -> Result<reqwest::RequestBuilder, ClientError> {
         let Target { endpoint, region, keys } = &*self.target;
         let target = format!("{TARGET_PREFIX}{operation}");
-        let headers = [("content-type", CONTENT_TYPE), (TARGET_HEADER, target.as_str())];
+        let headers =
+            [("content-type", CONTENT_TYPE), API_VERSION, (TARGET_HEADER, target.as_str())];
         let (signature, _) = keys
             .sign(endpoint.as_str(), headers.into_iter(), &body, region, Timestamp::now())
             .map_err(|error| ClientError::Invalid(format!("cannot sign the request: {error}")))?;

@@ -31,6 +31,8 @@ pub mod code {
     pub const STATE_MACHINE_DELETING: &str = "StateMachineDeleting";
     pub const STATE_MACHINE_DOES_NOT_EXIST: &str = "StateMachineDoesNotExist";
     pub const STATE_MACHINE_TYPE_NOT_SUPPORTED: &str = "StateMachineTypeNotSupported";
+    pub const STORE_DOES_NOT_EXIST: &str = "StoreDoesNotExist";
+    pub const STORES_KEY: &str = "WrongStoresKey";
     pub const TASK_DOES_NOT_EXIST: &str = "TaskDoesNotExist";
     pub const TASK_TIMED_OUT: &str = "TaskTimedOut";
     pub const THROTTLING: &str = "ThrottlingException";

@@ -10,6 +10,7 @@ mod executions;
 mod machines;
 mod schedules;
 mod signature;
+mod stores;
 mod tags;
 mod time;
 
@@ -20,6 +21,7 @@ pub use executions::*;
 pub use machines::*;
 pub use schedules::*;
 pub use signature::{KeyPair, ReceivedRequest};
+pub use stores::*;
 pub use tags::*;
 pub use time::EpochTime;
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use serde_json::Value as Json;
 
 use crate::layer::Layer;
 use crate::{Error, Value};
@@ -14,6 +15,11 @@ pub(crate) const APP_SETTINGS: &str = "appsettings.json";
 
 /// Reads a file, or gives `None` when it does not exist.
 pub(crate) fn read(path: &Path) -> Result<Option<Layer>, Error> {
+    Ok(read_with_tree(path)?.map(|(layer, _)| layer))
+}
+
+/// Also gives the file as plain JSON.
+pub(crate) fn read_with_tree(path: &Path) -> Result<Option<(Layer, Json)>, Error> {
     match std::fs::read_to_string(path) {
         Ok(text) => parse(path, text.trim_start_matches('\u{feff}')).map(Some),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -21,7 +27,7 @@ pub(crate) fn read(path: &Path) -> Result<Option<Layer>, Error> {
     }
 }
 
-fn parse(path: &Path, text: &str) -> Result<Layer, Error> {
+fn parse(path: &Path, text: &str) -> Result<(Layer, Json), Error> {
     // Extended escapes would turn a path such as "C:\data" into other text without a word.
     let options = ParseOptions {
         allow_missing_commas: false,
@@ -49,7 +55,25 @@ fn parse(path: &Path, text: &str) -> Result<Layer, Error> {
             return Err(Error::new(file.place(other), cause));
         }
     }
-    Ok(file.layer)
+    Ok((file.layer, parsed.value.as_ref().map_or(Json::Null, tree)))
+}
+
+fn tree(node: &ast::Value<'_>) -> Json {
+    match node {
+        ast::Value::Object(object) => {
+            let members = object.properties.iter();
+            members.map(|member| (member.name.as_str(), tree(&member.value))).collect()
+        }
+        ast::Value::Array(array) => array.elements.iter().map(tree).collect(),
+        ast::Value::NullKeyword(_) => Json::Null,
+        ast::Value::StringLit(string) => string.value.as_ref().into(),
+        // A number that JSON would respell, such as a password 1E5, stays the text that it is.
+        ast::Value::NumberLit(number) => serde_json::from_str::<Json>(number.value)
+            .ok()
+            .filter(|parsed| parsed.as_number().is_some_and(|read| read.as_str() == number.value))
+            .unwrap_or_else(|| number.value.into()),
+        ast::Value::BooleanLit(boolean) => boolean.value.into(),
+    }
 }
 
 struct File<'a> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::layer::Layer;
-use crate::{Error, KeyPair, Sources, StoreSettings, Value, json};
+use crate::{Error, KeyPair, Sources, StoreSettings, StoresKey, Value, json};
 
 const PREFIX: &str = "DFAKTO_STATES_";
 const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 5500);
@@ -14,6 +14,7 @@ const MEBIBYTE: usize = 1 << 20;
 const LISTEN: &str = "Http:Listen";
 const ACCESS_KEY: &str = "StateCore:AwsAccessKey";
 const SECRET_KEY: &str = "StateCore:AwsSecretKey";
+const STORES_KEY: &str = "StateCore:StoresKey";
 const DATABASE: &str = "StateCore:Database";
 const MACHINES: &str = "StateCore:Machines";
 const LEASE_SECONDS: &str = "StateCore:LeaseSeconds";
@@ -29,6 +30,8 @@ pub struct StatesSettings {
     pub listen: SocketAddr,
     /// The given pair. Without one the orchestrator uses [`KeyPair::read_or_create`].
     pub keys: Option<KeyPair>,
+    /// The given key. Without one the orchestrator uses [`StoresKey::read_or_create`].
+    pub stores_key: Option<StoresKey>,
     /// Where everything is kept.
     pub database: StatesDatabase,
     /// A folder of definitions and schedules to load at start.
@@ -66,6 +69,7 @@ impl StatesSettings {
             LISTEN,
             ACCESS_KEY,
             SECRET_KEY,
+            STORES_KEY,
             DATABASE,
             MACHINES,
             LEASE_SECONDS,
@@ -79,6 +83,7 @@ impl StatesSettings {
         Ok(Self {
             listen: settings.parse_or(LISTEN, DEFAULT_LISTEN.into(), Value::socket_address)?,
             keys: KeyPair::given(&settings, ACCESS_KEY, SECRET_KEY)?,
+            stores_key: settings.given(STORES_KEY).map(StoresKey::given).transpose()?,
             database: settings.parse_or(
                 DATABASE,
                 StatesDatabase::Sqlite(data_folder.join("states.db")),

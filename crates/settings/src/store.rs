@@ -13,6 +13,8 @@ pub struct StoreSettings {
     pub kind: String,
     /// Whether the daemon is unhealthy while this store is down.
     pub health_check: bool,
+    /// The seconds between its checks, in place of the usual.
+    pub health_check_delay: Option<u32>,
     /// The keys that the store's driver reads.
     pub config: StoreConfig,
     pub(crate) origin: String,
@@ -36,6 +38,7 @@ impl StoreSettings {
             name: name.to_owned(),
             kind: kind.to_lowercase(),
             health_check: true,
+            health_check_delay: None,
             config,
             origin: "settings".to_owned(),
         }

@@ -13,7 +13,8 @@ const NAME: &str = "Name";
 const TYPE: &str = "Type";
 const STATUS: &str = "Status";
 const HEALTH_CHECK: [&str; 2] = ["HealthCheck", "EnableHealthCheck"];
-const ENTRY_KEYS: [&str; 5] = [NAME, TYPE, STATUS, HEALTH_CHECK[0], HEALTH_CHECK[1]];
+const CHECK_DELAY: &str = "HealthCheckDelaySeconds";
+const ENTRY_KEYS: [&str; 6] = [NAME, TYPE, STATUS, HEALTH_CHECK[0], HEALTH_CHECK[1], CHECK_DELAY];
 
 /// Keys that say where a store is and how to log in. Ignoring one could send a load elsewhere.
 const DRIVER_KEYS: &[&str] = &[
@@ -197,6 +198,11 @@ impl Entry {
             name: name.text().trim().to_owned(),
             kind: kind.text().trim().to_lowercase(),
             health_check: self.keys.get(&HEALTH_CHECK).map_or(Ok(true), Value::boolean)?,
+            health_check_delay: self
+                .keys
+                .get(&[CHECK_DELAY])
+                .map(|delay| delay.number(0..=86_400))
+                .transpose()?,
             config: self.config,
             origin: name.origin().to_owned(),
         }))

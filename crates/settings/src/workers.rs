@@ -28,6 +28,8 @@ const REGISTER_RETRY_DELAY: &str = "StepFunctions:RegisterRetryDelay";
 const DRAIN_SECONDS: &str = "StepFunctions:DrainSeconds";
 const IGNORE_CERTIFICATES: &str = "StepFunctions:IgnoreSelfSignedCertificates";
 const SPECIFIC_ERRORS: &str = "StepFunctions:SpecificErrors";
+const STORE_SYNC: &str = "StepFunctions:EnableStatesStoreSync";
+const CENTRAL_FILE_ROOTS: &str = "StepFunctions:CentralFileRoots";
 const KEYS: &[&str] = &[
     STORE_CONFIG_FILE,
     LISTEN,
@@ -42,6 +44,8 @@ const KEYS: &[&str] = &[
     DRAIN_SECONDS,
     IGNORE_CERTIFICATES,
     SPECIFIC_ERRORS,
+    STORE_SYNC,
+    CENTRAL_FILE_ROOTS,
 ];
 
 /// Everything that the workers read.
@@ -80,6 +84,10 @@ pub struct StepFunctionsSettings {
     pub ignore_self_signed_certificates: bool,
     /// Fails tasks under the most specific error name, not the one that beVault gives.
     pub specific_errors: bool,
+    /// Takes central stores from the orchestrator, and reports on all stores.
+    pub store_sync: bool,
+    /// The absolute folders within which central `file` stores may lie.
+    pub central_file_roots: Vec<PathBuf>,
 }
 
 impl WorkersSettings {
@@ -159,8 +167,20 @@ impl StepFunctionsSettings {
                 Value::boolean,
             )?,
             specific_errors: settings.parse_or(SPECIFIC_ERRORS, false, Value::boolean)?,
+            store_sync: settings.parse_or(STORE_SYNC, true, Value::boolean)?,
+            central_file_roots: settings.parse_or(CENTRAL_FILE_ROOTS, Vec::new(), folders)?,
         })
     }
+}
+
+fn folders(value: &Value) -> Result<Vec<PathBuf>, Error> {
+    let folders = Vec::from_iter(std::env::split_paths(value.text().trim()));
+    if !folders.iter().all(|folder| folder.is_absolute()) {
+        return Err(
+            value.fault("must be absolute folders with a colon between, as in /srv/in:/srv/out")
+        );
+    }
+    Ok(folders)
 }
 
 /// The region becomes part of a host name.

@@ -10,6 +10,7 @@ mod engine;
 mod folder;
 mod retention;
 mod schedule;
+mod secrets;
 mod server;
 mod service;
 mod store;

@@ -1,9 +1,9 @@
 //! Starting and stopping the orchestrator.
 
-use std::{fmt, io, net::SocketAddr, path::PathBuf, time::Duration};
+use std::{fmt, io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use protocol::KeyPair;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::{ExposeSecret, SecretSlice, SecretString};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -12,6 +12,7 @@ use crate::{
     api::{Api, Outbox, WireListener},
     engine::EngineThread,
     folder::MachineFolder,
+    secrets::Cipher,
     service::CallError,
     store::{
         self, Connect, Sqlite, Store,
@@ -62,6 +63,8 @@ pub struct Options {
     pub access_key: String,
     /// The secret half.
     pub secret_key: SecretString,
+    /// The 32 bytes that encrypt central stores. Orchestrators that share a database need the same.
+    pub stores_key: SecretSlice<u8>,
     /// The largest input or output of an execution, a state or a task.
     pub max_payload_bytes: usize,
     /// An execution whose history reaches this length fails.
@@ -78,6 +81,9 @@ pub enum Error {
     /// A half of the key pair is empty.
     #[error("the orchestrator needs an access key and a secret key")]
     MissingKey,
+    /// The key for central stores has another length.
+    #[error("the key for central stores must have 32 bytes")]
+    StoresKey,
     /// The database cannot be opened.
     #[error("cannot use the database {place}: {reason}")]
     Database {
@@ -109,6 +115,7 @@ pub struct Server {
     database: Database,
     store: Store,
     keys: KeyPair,
+    cipher: Cipher,
     limits: asl::Limits,
     retention: Retention,
     shortest_lease: Duration,
@@ -122,11 +129,13 @@ impl Server {
             database,
             access_key,
             secret_key,
+            stores_key,
             max_payload_bytes,
             max_history_events,
             retention,
             shortest_lease,
         } = options;
+        let cipher = Cipher::new(&stores_key).ok_or(Error::StoresKey)?;
         if access_key.is_empty() || secret_key.expose_secret().is_empty() {
             return Err(Error::MissingKey);
         }
@@ -146,6 +155,7 @@ impl Server {
             database,
             store,
             keys: KeyPair { access_key, secret_key },
+            cipher,
             limits: asl::Limits { max_payload_bytes, max_history_events },
             retention,
             shortest_lease,
@@ -190,9 +200,11 @@ impl Server {
             departures: Default::default(),
             engine,
             keys: self.keys,
+            cipher: Arc::new(self.cipher),
             max_payload_bytes,
             shutdown: shutdown.clone(),
         };
+        tokio::spawn(api.log_key_fault());
         let service = api.router().into_make_service_with_connect_info::<Outbox>();
         let serving = axum::serve(WireListener(self.listener), service)
             .with_graceful_shutdown(shutdown.clone().cancelled_owned());

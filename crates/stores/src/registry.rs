@@ -33,17 +33,33 @@ pub enum Store {
     Database(Arc<dyn Database>),
     /// A store of files.
     Files(Arc<dyn FileStore>),
-    /// A store of a type that has no driver. Every use fails with this error.
-    Unsupported(Error),
+    /// A store that has no driver or could not be opened. Every use fails with this error.
+    Unusable(Error),
 }
 
 impl Store {
+    /// Opens a store with the driver of its type.
+    pub fn open(settings: &StoreSettings, drivers: &[Driver]) -> Result<Self, settings::Error> {
+        let StoreSettings { name, kind, .. } = settings;
+        if let Some((_, open)) = drivers.iter().find(|(known, _)| known == kind) {
+            return open(settings);
+        }
+        let kinds = drivers.iter().map(|(kind, _)| *kind).collect::<Vec<_>>().join(", ");
+        if !BEVAULT_TYPES.contains(&kind.as_str()) {
+            return Err(settings.fault(format!("type '{kind}' is not one of {kinds}")));
+        }
+        let cause =
+            format!("store '{name}' has the type '{kind}', which is not supported (only {kinds})");
+        tracing::warn!("{cause}; tasks that use it will fail");
+        Ok(Self::Unusable(ErrorKind::InvalidInput.because(cause)))
+    }
+
     /// Succeeds when the store can be used now. The error may name hosts and users.
     pub async fn check(&self) -> Result<()> {
         match self {
             Self::Database(database) => database.check().await,
             Self::Files(files) => files.check().await,
-            Self::Unsupported(error) => Err(error.clone()),
+            Self::Unusable(error) => Err(error.clone()),
         }
     }
 
@@ -51,7 +67,7 @@ impl Store {
     pub fn connect_limit(&self) -> Duration {
         match self {
             Self::Database(database) => database.connect_limit(),
-            Self::Files(_) | Self::Unsupported(_) => Duration::ZERO,
+            Self::Files(_) | Self::Unusable(_) => Duration::ZERO,
         }
     }
 }
@@ -65,6 +81,8 @@ pub struct NamedStore {
     pub kind: String,
     /// Whether the daemon's health depends on it.
     pub health_check: bool,
+    /// The seconds between its checks, in place of the usual.
+    pub health_check_delay: Option<u32>,
     /// The store itself.
     pub store: Store,
 }
@@ -80,7 +98,8 @@ impl Stores {
                 name: settings.name.clone(),
                 kind: settings.kind.clone(),
                 health_check: settings.health_check,
-                store: open_store(settings, drivers)?,
+                health_check_delay: settings.health_check_delay,
+                store: Store::open(settings, drivers)?,
             })
         };
         configured.iter().map(open).collect::<Result<_, _>>().map(Self)
@@ -95,7 +114,7 @@ impl Stores {
     pub fn database(&self, name: &str) -> Result<Arc<dyn Database>> {
         match &self.find(name)?.store {
             Store::Database(database) => Ok(database.clone()),
-            Store::Unsupported(error) => Err(error.clone()),
+            Store::Unusable(error) => Err(error.clone()),
             Store::Files(_) => Err(ErrorKind::InvalidInput
                 .because(format!("store '{name}' holds files, and a database is needed"))),
         }
@@ -105,7 +124,7 @@ impl Stores {
     pub fn files(&self, token: &FileToken) -> Result<Arc<dyn FileStore>> {
         match &self.find(token.store())?.store {
             Store::Files(files) => Ok(files.clone()),
-            Store::Unsupported(error) => Err(error.clone()),
+            Store::Unusable(error) => Err(error.clone()),
             Store::Database(_) => Err(ErrorKind::InvalidInput
                 .because(format!("{token} names a database, and a file store is needed"))),
         }
@@ -115,7 +134,7 @@ impl Stores {
     pub async fn close(&self) {
         let databases = self.0.iter().filter_map(|named| match &named.store {
             Store::Database(database) => Some(database.close()),
-            Store::Files(_) | Store::Unsupported(_) => None,
+            Store::Files(_) | Store::Unusable(_) => None,
         });
         join_all(databases).await;
     }
@@ -125,7 +144,7 @@ impl Stores {
         self.0.iter().find(|store| store.name.to_lowercase() == wanted).ok_or_else(|| {
             let names: Vec<_> = self.0.iter().map(|store| store.name.as_str()).collect();
             let known = match names.as_slice() {
-                [] => "none is configured: add it to stores.json or to the DFAKTO_WORKERS_STORES variables".to_owned(),
+                [] => "none is configured: add it to stores.json, the DFAKTO_WORKERS_STORES variables or the central stores".to_owned(),
                 names => format!("the configured ones are {}", names.join(", ")),
             };
             ErrorKind::InvalidInput.because(format!("there is no store named '{name}'; {known}"))
@@ -133,17 +152,8 @@ impl Stores {
     }
 }
 
-fn open_store(settings: &StoreSettings, drivers: &[Driver]) -> Result<Store, settings::Error> {
-    let StoreSettings { name, kind, .. } = settings;
-    if let Some((_, open)) = drivers.iter().find(|(known, _)| known == kind) {
-        return open(settings);
+impl FromIterator<NamedStore> for Stores {
+    fn from_iter<I: IntoIterator<Item = NamedStore>>(stores: I) -> Self {
+        Self(stores.into_iter().collect())
     }
-    let kinds = drivers.iter().map(|(kind, _)| *kind).collect::<Vec<_>>().join(", ");
-    if !BEVAULT_TYPES.contains(&kind.as_str()) {
-        return Err(settings.fault(format!("type '{kind}' is not one of {kinds}")));
-    }
-    let cause =
-        format!("store '{name}' has the type '{kind}', which is not supported (only {kinds})");
-    tracing::warn!("{cause}; tasks that use it will fail");
-    Ok(Store::Unsupported(ErrorKind::InvalidInput.because(cause)))
 }

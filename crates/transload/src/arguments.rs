@@ -131,12 +131,22 @@ Examples:
         json: bool,
     },
 
-    /// Check every store and print a table
-    #[command(after_help = "\
+    /// Check every local store and print a table, or manage the central stores
+    #[command(
+        args_conflicts_with_subcommands = true,
+        after_help = "\
 Examples:
   transload stores
-  transload stores --stores config/stores.json")]
-    Stores(StoresFile),
+  transload stores --stores config/stores.json
+  transload stores push central.json
+  transload stores central --check"
+    )]
+    Stores {
+        #[command(subcommand)]
+        central: Option<CentralCommand>,
+        #[command(flatten)]
+        stores: StoresFile,
+    },
 
     /// Probe a running daemon, for container health checks
     ///
@@ -153,6 +163,35 @@ Examples:
         /// Probe the orchestrator instead of the workers
         #[arg(long)]
         states: bool,
+    },
+}
+
+/// These reach the orchestrator with the workers' address and keys.
+#[derive(Subcommand)]
+pub(crate) enum CentralCommand {
+    /// Add the stores of a file to the orchestrator, which gives them to all workers
+    ///
+    /// A central store of the same name is replaced. The others stay.
+    Push {
+        /// A file in the form of stores.json
+        file: PathBuf,
+    },
+
+    /// Remove central stores
+    Remove {
+        /// Their names
+        #[arg(required = true, value_name = "NAME")]
+        names: Vec<String>,
+    },
+
+    /// List the central stores and the workers' own, with their status in each environment
+    Central {
+        /// Have the workers check every store now, and fail unless all are up
+        #[arg(long)]
+        check: bool,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
     },
 }
 

@@ -8,13 +8,14 @@ use std::time::Duration;
 
 use protocol::{Client, ClientError, ClientOptions};
 use settings::{KeyPair, StepFunctionsSettings, WorkersSettings};
-use stores::Stores;
+use stores::{Driver, Stores};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
 
 use crate::health::Health;
-use crate::{Queue, Shutdown, Worker, http};
+use crate::sync::StoreSync;
+use crate::{Queue, Roster, Shutdown, Worker, http};
 
 const KEY_FILE_PAUSE: Duration = Duration::from_millis(200);
 
@@ -32,10 +33,11 @@ pub enum StartError {
     Client(#[from] ClientError),
 }
 
-/// Runs the daemon until the shutdown has drained it.
+/// Runs the daemon until the shutdown has drained it. `drivers` open the central stores.
 pub async fn serve(
     settings: WorkersSettings,
     stores: Arc<Stores>,
+    drivers: &'static [Driver],
     shutdown: &Shutdown,
 ) -> Result<(), StartError> {
     let WorkersSettings { step_functions: settings, listen, data_folder, .. } = settings;
@@ -45,14 +47,14 @@ pub async fn serve(
 
     if stores.iter().next().is_none() {
         warn!(
-            "no store is configured, so every task that names one will fail: write stores.json, \
+            "no store is configured here, so tasks can use only central ones: write stores.json, \
              give --stores FILE, or set the DFAKTO_WORKERS_STORES variables"
         );
     }
     let queues = Queue::all(&settings.environment_name);
-    let health = Health::new(&stores);
+    let health = Arc::new(Health::default());
+    let local = stores.iter().map(|store| health.add(store.clone())).collect();
     let router = http::router(health.clone(), &queues);
-    let _checks = AbortOnDropHandle::new(tokio::spawn(health.watch()));
     let _http = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()));
 
     let keys = match &settings.keys {
@@ -64,6 +66,20 @@ pub async fn serve(
     };
     info!("taking tasks from {}", settings.service_url);
     let client = client(&settings, keys)?;
+    let stores = Roster::new(stores);
+    stores.set_awaited(settings.store_sync);
+    let _sync = settings.store_sync.then(|| {
+        let sync = StoreSync {
+            client: client.clone(),
+            environment: settings.environment_name.clone(),
+            drivers,
+            file_roots: settings.central_file_roots.clone(),
+            local,
+            roster: stores.clone(),
+            health,
+        };
+        AbortOnDropHandle::new(tokio::spawn(sync.run()))
+    });
     Worker { client, stores, settings, observer: None }.run(&queues, shutdown).await;
     info!("stopped");
     Ok(())

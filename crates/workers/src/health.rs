@@ -1,13 +1,14 @@
 //! The health of the stores, checked in the background so that a probe never waits.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
-use stores::{ErrorKind, NamedStore, Result, Stores};
+use stores::{ErrorKind, NamedStore, Result};
+use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
 
 /// What a check may take once it is connected.
@@ -26,56 +27,99 @@ pub async fn check_store(store: &NamedStore) -> Result<()> {
     })
 }
 
-/// The last known state of every store that has `HealthCheck` on.
-pub(crate) struct Health(Vec<Entry>);
+/// The last known state of every store in use.
+#[derive(Default)]
+pub(crate) struct Health {
+    entries: Mutex<Vec<Entry>>,
+    /// Is notified when a store has gone up or down, or fails for another reason.
+    pub(crate) news: Arc<Notify>,
+}
 
 struct Entry {
-    store: NamedStore,
-    /// False until a check has succeeded.
-    up: AtomicBool,
+    monitor: Arc<Monitor>,
+    _checks: Option<AbortOnDropHandle<()>>,
+}
+
+/// One store and its latest check.
+pub(crate) struct Monitor {
+    pub(crate) store: NamedStore,
+    latest: Mutex<Option<Check>>,
+    news: Arc<Notify>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Check {
+    pub(crate) outcome: Result<()>,
+    pub(crate) ended: Timestamp,
+    pub(crate) last_success: Option<Timestamp>,
 }
 
 impl Health {
-    pub(crate) fn new(stores: &Stores) -> Arc<Self> {
-        let checked = stores.iter().filter(|store| store.health_check);
-        let entry = |store: &NamedStore| Entry { store: store.clone(), up: AtomicBool::new(false) };
-        Arc::new(Self(checked.map(entry).collect()))
+    /// Adds a store. With `HealthCheck` on, it is checked at its own pace until it is removed.
+    pub(crate) fn add(&self, store: NamedStore) -> Arc<Monitor> {
+        let monitor =
+            Arc::new(Monitor { store, latest: Mutex::default(), news: self.news.clone() });
+        let checks = monitor.store.health_check.then(|| tokio::spawn(monitor.clone().watch()));
+        let entry = Entry { monitor: monitor.clone(), _checks: checks.map(AbortOnDropHandle::new) };
+        locked(&self.entries).push(entry);
+        monitor
     }
 
-    /// Keeps checking each store at its own pace.
-    pub(crate) async fn watch(self: Arc<Self>) {
-        join_all(self.0.iter().map(Entry::watch)).await;
+    pub(crate) fn remove(&self, monitor: &Arc<Monitor>) {
+        locked(&self.entries).retain(|entry| !Arc::ptr_eq(&entry.monitor, monitor));
     }
 
-    /// Whether every store is up, and the body of `/health`. Causes go to the log only.
+    /// Whether every store with `HealthCheck` is up, and the body of `/health`. It holds no cause.
     pub(crate) fn report(&self) -> (bool, Value) {
         let status = |up| if up { "Healthy" } else { "Unhealthy" };
         let mut healthy = true;
         let mut entries = Map::new();
-        for Entry { store, up } in &self.0 {
-            let up = up.load(Relaxed);
-            healthy &= up;
-            entries.insert(store.name.clone(), json!({ "status": status(up) }));
+        for Entry { monitor, .. } in locked(&self.entries).iter() {
+            if monitor.store.health_check {
+                let up = monitor.latest().is_some_and(|check| check.outcome.is_ok());
+                healthy &= up;
+                entries.insert(monitor.store.name.clone(), json!({ "status": status(up) }));
+            }
         }
         (healthy, json!({ "status": status(healthy), "entries": entries }))
     }
 }
 
-impl Entry {
-    async fn watch(&self) {
-        let store = self.store.name.as_str();
-        let mut was_up = None;
-        loop {
-            let outcome = check_store(&self.store).await;
-            let up = outcome.is_ok();
-            self.up.store(up, Relaxed);
-            if was_up.replace(up) != Some(up) {
-                match outcome {
-                    Ok(()) => info!(store, "the store is up"),
-                    Err(error) => warn!(store, "the store is down: {error}"),
-                }
+impl Monitor {
+    pub(crate) fn latest(&self) -> Option<Check> {
+        locked(&self.latest).clone()
+    }
+
+    /// Checks the store now, and tells whether it is up.
+    pub(crate) async fn check(&self) -> bool {
+        let outcome = check_store(&self.store).await;
+        let (up, ended) = (outcome.is_ok(), Timestamp::now());
+        let mut latest = locked(&self.latest);
+        let before = latest.take();
+        if before.as_ref().is_none_or(|before| before.outcome.is_ok() != up) {
+            let store = self.store.name.as_str();
+            match &outcome {
+                Ok(()) => info!(store, "the store is up"),
+                Err(error) => warn!(store, "the store is down: {error}"),
             }
-            sleep(if up { PAUSE_WHEN_UP } else { PAUSE_WHEN_DOWN }).await;
+        }
+        if before.as_ref().is_none_or(|before| before.outcome != outcome) {
+            self.news.notify_one();
+        }
+        let last_success = up.then_some(ended).or(before.and_then(|before| before.last_success));
+        *latest = Some(Check { outcome, ended, last_success });
+        up
+    }
+
+    async fn watch(self: Arc<Self>) {
+        loop {
+            let usual = if self.check().await { PAUSE_WHEN_UP } else { PAUSE_WHEN_DOWN };
+            let given = self.store.health_check_delay.filter(|&seconds| seconds > 0);
+            sleep(given.map_or(usual, |seconds| Duration::from_secs(seconds.into()))).await;
         }
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,7 +9,9 @@ mod http;
 mod lease;
 mod queue;
 mod report;
+mod roster;
 mod shutdown;
+mod sync;
 mod task;
 mod worker;
 
@@ -18,5 +20,6 @@ pub use direct::call;
 pub use health::check_store;
 pub use http::describe;
 pub use queue::Queue;
+pub use roster::Roster;
 pub use shutdown::Shutdown;
 pub use worker::{Observer, Worker};

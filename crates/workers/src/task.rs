@@ -51,7 +51,7 @@ pub(crate) async fn perform(shift: &Shift, activity: &Activity, delivery: Delive
         extension.as_ref().map_or(DEFAULT_MAX_OUTPUT_BYTES, |task| task.max_payload_bytes);
     let lease = Arc::new(Lease::new(worker.client.clone(), token, extension));
     let task = Task {
-        stores: worker.stores.clone(),
+        stores: worker.stores.for_task().await,
         progress: progress.clone(),
         supervisor: lease.clone(),
         max_output_bytes,

@@ -6,13 +6,13 @@ use activities::Failure;
 use futures_util::future::join_all;
 use protocol::{Client, ClientError, EndPolls};
 use settings::StepFunctionsSettings;
-use stores::{Progress, Stores};
+use stores::Progress;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
 use crate::backoff::Backoff;
-use crate::{Queue, Shutdown};
+use crate::{Queue, Roster, Shutdown};
 
 /// Few, because another orchestrator may refuse the operation with a server error.
 const END_POLLS_ATTEMPTS: usize = 3;
@@ -31,7 +31,7 @@ pub struct Worker {
     /// The orchestrator.
     pub client: Client,
     /// The stores that tasks may name.
-    pub stores: Arc<Stores>,
+    pub stores: Arc<Roster>,
     /// The slots, delays and error names. The address and keys are the client's business.
     pub settings: StepFunctionsSettings,
     /// Who shows progress.

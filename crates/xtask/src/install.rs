@@ -11,6 +11,9 @@ use xtask::process::capture;
 
 const NEWEST_POSTGRES: &str = "18";
 const PYTHON_PACKAGES: &[&str] = &["awscli", "boto3", "dbos", "mypy", "ruff"];
+/// The vendor's library for workers in Python, and the oldest Python that it runs on.
+const VENDOR_LIBRARY: &str = "bevault-workers==0.3.0";
+const VENDOR_PYTHON: &str = "3.13";
 
 /// Installs `$@`. The setting keeps Debian from creating and starting a cluster of its own.
 const APT_INSTALL: &str = r#"
@@ -78,21 +81,14 @@ impl Programs {
     pub(crate) fn newer_postgres(&self) -> Result<PathBuf> {
         let prefix = self.cache.join(format!("postgresql-{NEWEST_POSTGRES}"));
         if !is_complete(&prefix) {
-            if !works(Command::new("micromamba").arg("--version")) {
+            if !has_micromamba() {
                 eprintln!(
                     "Notice: micromamba is not on the PATH, so both clusters run Debian's PostgreSQL."
                 );
                 return self.postgres();
             }
             eprintln!("Installing PostgreSQL {NEWEST_POSTGRES} into {}", prefix.display());
-            build_folder(&prefix, || {
-                capture(
-                    Command::new("micromamba")
-                        .args(["create", "--yes", "--channel", "conda-forge", "--prefix"])
-                        .arg(&prefix)
-                        .arg(format!("postgresql={NEWEST_POSTGRES}")),
-                )
-            })?;
+            build_folder(&prefix, || conda(&prefix, &[&format!("postgresql={NEWEST_POSTGRES}")]))?;
         }
         Ok(prefix.join("bin"))
     }
@@ -124,6 +120,23 @@ impl Programs {
             })?;
         }
         Ok(python)
+    }
+
+    /// An interpreter with beVault's worker library, unless `micromamba` is not there to fetch one.
+    pub(crate) fn vendor_python(&self) -> Result<Option<PathBuf>> {
+        let prefix = self.cache.join(VENDOR_LIBRARY.replace("==", "-"));
+        let python = prefix.join("bin/python");
+        if !is_complete(&prefix) {
+            if !has_micromamba() {
+                return Ok(None);
+            }
+            eprintln!("Installing {VENDOR_LIBRARY} into {}", prefix.display());
+            build_folder(&prefix, || {
+                conda(&prefix, &[&format!("python={VENDOR_PYTHON}"), "pip"])?;
+                capture(Command::new(&python).args(["-m", "pip", "install", VENDOR_LIBRARY]))
+            })?;
+        }
+        Ok(Some(python))
     }
 
     /// Returns the arguments that make the new environment's interpreter run pip.
@@ -193,6 +206,15 @@ pub(crate) fn library_path() -> Result<OsString> {
     let others =
         std::env::split_paths(&inherited).filter(|path| path.is_absolute() && !ours.contains(path));
     Ok(std::env::join_paths(ours.iter().cloned().chain(others))?)
+}
+
+fn has_micromamba() -> bool {
+    works(Command::new("micromamba").arg("--version"))
+}
+
+fn conda(prefix: &Path, packages: &[&str]) -> Result<String> {
+    let create = ["create", "--yes", "--channel", "conda-forge", "--prefix"];
+    capture(Command::new("micromamba").args(create).arg(prefix).args(packages))
 }
 
 fn works(command: &mut Command) -> bool {

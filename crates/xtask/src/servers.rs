@@ -17,6 +17,7 @@ struct Servers {
     old: Cluster,
     new: Cluster,
     python: PathBuf,
+    vendor_python: Option<PathBuf>,
     pgbouncer: PathBuf,
 }
 
@@ -25,19 +26,22 @@ impl Servers {
         let programs = Programs::open()?;
         let shared = [NOT_DURABLE, &["max_connections=300"]].concat();
         let python = programs.python()?;
+        let vendor_python = programs.vendor_python()?;
         let old = Cluster::start(&programs.postgres()?, &[&shared, OLD_SETTINGS].concat())?;
         let new = Cluster::start(&programs.newer_postgres()?, &[&shared, NEW_SETTINGS].concat())?;
         eprintln!("Started PostgreSQL {} and {}", old.version()?, new.version()?);
-        Ok(Self { old, new, python, pgbouncer: programs.pgbouncer()? })
+        Ok(Self { old, new, python, vendor_python, pgbouncer: programs.pgbouncer()? })
     }
 
     /// How the tests find everything.
-    fn variables(&self) -> Result<[(&str, String); 6]> {
+    fn variables(&self) -> Result<[(&str, String); 7]> {
+        let vendor_python = self.vendor_python.clone().unwrap_or_default();
         Ok([
             ("TRANSLOAD_TEST_POSTGRES_OLD", self.old.admin.url()),
             ("TRANSLOAD_TEST_POSTGRES_NEW", self.new.admin.url()),
             ("TRANSLOAD_TEST_PSQL", self.old.admin.psql.display().to_string()),
             ("TRANSLOAD_TEST_PYTHON", self.python.display().to_string()),
+            ("TRANSLOAD_TEST_VENDOR_PYTHON", vendor_python.display().to_string()),
             ("TRANSLOAD_TEST_PGBOUNCER", self.pgbouncer.display().to_string()),
             ("LD_LIBRARY_PATH", install::library_path()?.display().to_string()),
         ])

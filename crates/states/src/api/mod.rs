@@ -3,6 +3,7 @@
 //! Each topic has a file whose operations check their request and then pass it to the engine.
 
 mod activities;
+mod central_stores;
 pub(crate) mod checks;
 mod departures;
 mod executions;
@@ -33,11 +34,12 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 pub(crate) use wire::{Outbox, WireListener};
 
-use crate::engine::Engine;
+use crate::{engine::Engine, secrets::Cipher};
 
 pub(crate) struct Api {
     pub(crate) engine: Engine,
     pub(crate) keys: KeyPair,
+    pub(crate) cipher: Arc<Cipher>,
     pub(crate) max_payload_bytes: usize,
     pub(crate) shutdown: CancellationToken,
     pub(crate) departures: Departures,
@@ -119,6 +121,13 @@ impl Api {
             ValidateStateMachineDefinition::NAME => {
                 self.serve::<ValidateStateMachineDefinition>(body).await
             }
+            CheckStores::NAME => self.serve::<CheckStores>(body).await,
+            DeleteStores::NAME => self.serve::<DeleteStores>(body).await,
+            GetStoreCheckRequests::NAME => self.serve::<GetStoreCheckRequests>(body).await,
+            ListStores::NAME => self.serve::<ListStores>(body).await,
+            PostStoreStatus::NAME => self.serve::<PostStoreStatus>(body).await,
+            PutStores::NAME => self.serve::<PutStores>(body).await,
+            SyncStores::NAME => self.serve::<SyncStores>(body).await,
             _ => Err(not_offered::operation(target)),
         }
     }

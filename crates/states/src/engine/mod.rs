@@ -81,7 +81,6 @@ impl Engine {
     }
 
     /// Wakes when a call on any orchestrator has set `announces_change`, and sometimes for no reason.
-    #[allow(dead_code)]
     pub(crate) fn changes(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
     }

@@ -5,6 +5,7 @@
 
 mod activities;
 mod cache;
+mod central_stores;
 mod children;
 mod clock;
 mod executions;
@@ -16,6 +17,7 @@ mod redrive;
 mod removal;
 mod schedules;
 mod steps;
+mod store_statuses;
 mod tags;
 mod tasks;
 
@@ -23,6 +25,7 @@ use std::collections::HashSet;
 
 use asl::Millis;
 pub(crate) use cache::Caches;
+pub(crate) use central_stores::MAX_STORES;
 use jiff::Timestamp;
 pub(crate) use notice::Notice;
 use protocol::{ApiError, EpochTime};

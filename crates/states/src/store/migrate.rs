@@ -8,6 +8,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/002-catalog.sql"),
     include_str!("migrations/003-leases.sql"),
     include_str!("migrations/004-schedules.sql"),
+    include_str!("migrations/005-central-stores.sql"),
 ];
 
 /// Runs the missing migrations, all or none.

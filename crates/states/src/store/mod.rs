@@ -3,6 +3,7 @@
 //! Each topic has a file of methods on [`Transaction`], in SQL that SQLite and PostgreSQL both take.
 
 mod activities;
+mod central_stores;
 mod children;
 mod database;
 mod executions;
@@ -20,6 +21,7 @@ mod timers;
 mod transaction;
 
 pub(crate) use activities::Activity;
+pub(crate) use central_stores::{SealedStore, StoreReport, folded};
 pub use database::postgres::{Connect, Connection};
 pub(crate) use database::{postgres, sqlite::Sqlite};
 pub(crate) use executions::{Ending, ExecutionId, NewExecution};

@@ -3,18 +3,19 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use settings::{KeyPair, Sources, StatesDatabase, StatesSettings};
+use settings::{KeyPair, Sources, StatesDatabase, StatesSettings, StoresKey};
 use states::{Database, MachineFolder, Retention, Server};
 use workers::Shutdown;
 
 use super::open_stores;
+use crate::DRIVERS;
 use crate::arguments::StoresFile;
 use crate::exit::Failed;
 
 pub(super) async fn workers(stores: StoresFile) -> Result<(), Failed> {
     let shutdown = Shutdown::on_signals().map_err(Failed::unhandled)?;
     let (settings, stores) = open_stores(stores)?;
-    workers::serve(settings, stores, &shutdown).await.map_err(Failed::usage)
+    workers::serve(settings, stores, DRIVERS, &shutdown).await.map_err(Failed::usage)
 }
 
 pub(super) async fn states(machines: Option<PathBuf>) -> Result<(), Failed> {
@@ -47,6 +48,18 @@ pub(super) async fn bind(settings: StatesSettings) -> Result<Server, Failed> {
             keys
         }
     };
+    let StoresKey(stores_key) = match settings.stores_key {
+        Some(key) => key,
+        None => {
+            let key = StoresKey::read_or_create(&settings.data_folder)?;
+            tracing::info!(
+                "central stores are encrypted with {}: back it up, and give every orchestrator \
+                 of this database the same",
+                StoresKey::file(&settings.data_folder).display()
+            );
+            key
+        }
+    };
     let options = states::Options {
         listen: settings.listen,
         database: match settings.database {
@@ -57,6 +70,7 @@ pub(super) async fn bind(settings: StatesSettings) -> Result<Server, Failed> {
         },
         access_key,
         secret_key,
+        stores_key,
         max_payload_bytes: settings.max_payload_bytes,
         max_history_events: settings.max_history_events,
         retention: Retention {

@@ -2,6 +2,7 @@
 
 mod activities;
 mod call;
+mod central_stores;
 mod daemons;
 mod health;
 mod run;
@@ -28,7 +29,8 @@ pub(crate) async fn run(command: Command) -> Result<(), Failed> {
         Command::Run { machine, input, stores } => run::run(&machine, input, stores).await,
         Command::Call { activity, input, stores } => call::call(&activity, &input, stores).await,
         Command::Activities { name, json } => activities::show(name.as_deref(), json),
-        Command::Stores(stores) => stores::check(stores).await,
+        Command::Stores { central: Some(command), .. } => central_stores::run(command).await,
+        Command::Stores { central: None, stores } => stores::check(stores).await,
         Command::Health { live, states } => health::probe(live, states).await,
     }
 }

@@ -9,10 +9,10 @@ use protocol::{
     DescribeExecutionOutput, ExecutionStatus, StartExecution,
 };
 use serde_json::Value;
-use settings::{KeyPair, Sources, StatesDatabase, StatesSettings};
+use settings::{KeyPair, Sources, StatesDatabase, StatesSettings, StoresKey};
 use stores::ErrorKind;
 use tokio_util::sync::CancellationToken;
-use workers::{Queue, Shutdown, Worker};
+use workers::{Queue, Roster, Shutdown, Worker};
 
 use super::activities::suggestion;
 use super::{daemons, open_stores, parse_json, place, read_text};
@@ -37,6 +37,7 @@ pub(super) async fn run(machine: &Path, input: String, stores: StoresFile) -> Re
     let server = daemons::bind(StatesSettings {
         listen: (Ipv4Addr::LOCALHOST, 0).into(),
         keys: Some(keys.clone()),
+        stores_key: Some(StoresKey::generate()),
         database: StatesDatabase::Sqlite(folder.path().join("states.db")),
         ..StatesSettings::load(&Sources::of_process(None))?
     })
@@ -47,6 +48,7 @@ pub(super) async fn run(machine: &Path, input: String, stores: StoresFile) -> Re
     let stop_server = CancellationToken::new();
     let server = tokio::spawn(server.run(stop_server.clone()));
 
+    let stores = Roster::new(stores);
     let worker = Worker { client: client.clone(), stores, settings, observer: Some(Board::new()) };
     let stop_worker = Shutdown::default();
     let execution = async {

@@ -26,6 +26,7 @@ pub(crate) fn options(storage: &Storage) -> Options {
         database: storage.database(),
         access_key: "key".into(),
         secret_key: "secret".into(),
+        stores_key: vec![1; 32].into(),
         max_payload_bytes: 10_000,
         max_history_events: 100_000,
         retention: Default::default(),

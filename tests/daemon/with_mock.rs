@@ -241,7 +241,9 @@ fn a_panic_fails_its_task_only() {
     let driver: Driver = ("buggy", |_| Ok(Store::Database(Arc::new(Buggy))));
     let stores = Arc::new(Stores::open(&settings.stores, &[driver]).unwrap());
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    runtime.spawn(async { workers::serve(settings, stores, &workers::Shutdown::default()).await });
+    runtime.spawn(async {
+        workers::serve(settings, stores, &[], &workers::Shutdown::default()).await
+    });
 
     mock.next(REGISTER).register("arn");
     let side = json!({"ConnectionName": "buggy", "TableName": "t"});

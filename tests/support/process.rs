@@ -27,11 +27,16 @@ impl Process {
         Self { child: command.spawn().unwrap(), description, stdout, stderr }
     }
 
+    /// Its process id.
+    pub fn id(&self) -> Pid {
+        Pid::from_raw(self.child.id().cast_signed())
+    }
+
     /// Sends a signal, such as SIGTERM, SIGKILL, SIGSTOP or SIGCONT.
     #[track_caller]
     pub fn signal(&mut self, signal: Signal) {
         assert!(self.is_running(), "{} has already ended", self.description);
-        kill(Pid::from_raw(self.child.id().cast_signed()), signal).unwrap();
+        kill(self.id(), signal).unwrap();
     }
 
     /// Whether the process has not ended yet.

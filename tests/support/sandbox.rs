@@ -83,6 +83,11 @@ impl Sandbox {
         self
     }
 
+    /// The value of a variable.
+    pub fn get(&self, name: &str) -> &str {
+        &self.variables[name]
+    }
+
     /// Removes a variable.
     pub fn unset(&mut self, name: &str) -> &mut Self {
         self.variables.remove(name);

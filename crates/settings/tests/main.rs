@@ -321,3 +321,30 @@ fn a_key_file_of_another_version_is_refused() {
         "{fault}"
     );
 }
+
+#[test]
+fn a_pushed_store_keeps_its_json_and_reads_as_the_file_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("central.json");
+    let text = r#"{"stores": {"STORES": [
+        {"Name": "a", "Type": "x", "Status": "deleted", "Config": {"Old": 1}}, // a comment
+        {"name": " a ", "type": "PostgreSQL", "HealthCheckDelaySeconds": 9,
+         "config": {"baseUri": "u", "Password": 1.10, "Pin": 1E5, "tls": {"on": [true]}, "none": null}},
+    ]}}"#;
+    std::fs::write(&path, text).unwrap();
+    let [store] = &settings::WrittenStore::read_all(&path).unwrap()[..] else { panic!() };
+    assert_eq!((&*store.kind, store.settings.health_check_delay), ("postgresql", Some(9)));
+    assert_eq!(
+        (&store.config["baseUri"], &store.config["tls"]["on"][0]),
+        (&"u".into(), &true.into())
+    );
+
+    let pairs = |store: &settings::StoreSettings| {
+        let pairs = store.config.iter().map(|(key, value)| format!("{key}={}", value.text()));
+        std::collections::BTreeSet::from_iter(pairs)
+    };
+    for config in [store.config.clone(), store.config.to_string().into()] {
+        let received = settings::StoreSettings::central("a", &store.kind, &config).unwrap();
+        assert_eq!(pairs(&received), pairs(&store.settings));
+    }
+}

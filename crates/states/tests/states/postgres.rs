@@ -70,6 +70,15 @@ impl Storage {
         client.query_one(&sql, &[]).await.unwrap().get(0)
     }
 
+    /// Every row of every table, as text, with bytes in hexadecimal.
+    pub(crate) async fn contents(&self) -> String {
+        let (client, connection) = self.0.own.connect(NoTls).await.unwrap();
+        tokio::spawn(connection);
+        client.batch_execute("SET xmlbinary = hex").await.unwrap();
+        let sql = "SELECT lower(schema_to_xml('transload_states', false, false, '')::text)";
+        client.query_one(sql, &[]).await.unwrap().get(0)
+    }
+
     pub(crate) async fn execute(&self, sql: &str) {
         execute(&self.0.own, &format!("SET search_path = transload_states; {sql}")).await;
     }
@@ -109,6 +118,12 @@ async fn a_poll_on_one_orchestrator_gets_a_task_from_another() {
     let (first, second) = two().await;
     hand_over(&first, &second).await;
     hand_over(&second, &first).await;
+}
+
+#[tokio::test]
+async fn store_polls_on_one_orchestrator_are_woken_by_another() {
+    let (first, second) = two().await;
+    suite::central_stores::wake_polls(&first, &second).await;
 }
 
 #[tokio::test]

@@ -34,6 +34,13 @@ impl Storage {
         database.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0)).unwrap()
     }
 
+    /// All that is stored, as text.
+    pub(crate) async fn contents(&self) -> String {
+        let files =
+            ["states.db", "states.db-wal"].map(|file| fs::read(self.0.path().join(file)).unwrap());
+        String::from_utf8_lossy(&files.concat()).into_owned()
+    }
+
     pub(crate) async fn execute(&self, sql: &str) {
         rusqlite::Connection::open(self.0.path().join("states.db"))
             .unwrap()

@@ -2,6 +2,7 @@
 
 mod calls;
 mod catalog;
+pub(crate) mod central_stores;
 mod children;
 mod durability;
 mod leases;

@@ -108,6 +108,19 @@ fn a_sync_that_keeps_failing_holds_up_no_task() {
 }
 
 #[test]
+fn a_task_sends_heartbeats_while_the_first_sync_is_held_and_then_runs() {
+    let db = Db::create(Cluster::Old);
+    let mut sandbox = Sandbox::create();
+    let (calls, _mock) = mock(&mut sandbox, 1, |_, _, _| None);
+    sandbox.set("DFAKTO_WORKERS_STEPFUNCTIONS__DefaultHeartbeatDelay", "0.1");
+    let workers = sandbox.database("erp", &db).workers();
+    wait_until("heartbeats", || calls.of("SendTaskHeartbeat").len() >= 2);
+    assert!(!workers.log().contains("have not arrived"));
+    workers.wait_for_log("have not arrived");
+    wait_until("the task", || calls.of(SUCCESS).len() == 1);
+}
+
+#[test]
 fn a_task_waits_for_a_first_sync_in_bevaults_form() {
     let db = Db::create(Cluster::Old);
     let config = json!({

@@ -50,16 +50,16 @@ pub(crate) async fn perform(shift: &Shift, activity: &Activity, delivery: Delive
     let max_output_bytes =
         extension.as_ref().map_or(DEFAULT_MAX_OUTPUT_BYTES, |task| task.max_payload_bytes);
     let lease = Arc::new(Lease::new(worker.client.clone(), token, extension));
-    let task = Task {
-        stores: worker.stores.for_task().await,
-        progress: progress.clone(),
-        supervisor: lease.clone(),
-        max_output_bytes,
+    // The first sync of stores may still be to come, and heartbeats must not wait for it.
+    let task = {
+        let (roster, progress, supervisor) =
+            (worker.stores.clone(), progress.clone(), lease.clone());
+        async move { Task { stores: roster.for_task().await, progress, supervisor, max_output_bytes } }
     };
     async {
         info!("started");
         let start = Instant::now();
-        let ending = work(shift, activity, task, &input, &lease).await;
+        let ending = work(shift, activity, task, &input, max_output_bytes, &lease).await;
         Span::current().record("subject", progress.label());
         let failure = match &ending {
             Ending::Done(_) => None,
@@ -92,8 +92,9 @@ enum Ending {
 async fn work(
     shift: &Shift,
     activity: &Activity,
-    task: Task,
+    task: impl Future<Output = Task> + Send + 'static,
     input: &str,
+    max_output_bytes: usize,
     lease: &Lease,
 ) -> Ending {
     if shift.drain_over.is_cancelled() {
@@ -106,7 +107,6 @@ async fn work(
             return Ending::Failed(ErrorKind::InvalidInput.because(cause));
         }
     };
-    let max_output_bytes = task.max_output_bytes;
     let ended = |result: Result<Result<Value>, JoinError>| {
         let output = result.unwrap_or_else(|panic| Err(panicked(&panic)));
         let text = output.and_then(|output| report::output_text(&output, max_output_bytes));
@@ -115,7 +115,7 @@ async fn work(
     // Spawned, so that a panic stays in this task and a busy activity does not delay heartbeats.
     let activity = activity.clone();
     let mut running =
-        tokio::spawn(async move { activity.run(task, input).await }.in_current_span());
+        tokio::spawn(async move { activity.run(task.await, input).await }.in_current_span());
     let cut_short = tokio::select! {
         biased;
         result = &mut running => return ended(result),

@@ -26,7 +26,9 @@ fn released_load() -> HeldLoad {
 
 #[test]
 fn every_command_has_help_with_an_example() {
-    for command in ["workers", "states", "run", "call", "activities", "stores", "health"] {
+    for command in
+        ["workers", "states", "run", "validate", "call", "activities", "stores", "health"]
+    {
         let help = Sandbox::create().transload(&[command, "--help"]).stdout;
         let (_, examples) = help.split_once("Examples:").unwrap();
         assert!(examples.contains(&format!("transload {command}")), "{help}");

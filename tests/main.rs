@@ -14,3 +14,4 @@ mod query;
 mod schedules;
 pub mod support;
 mod survival;
+mod validate;

@@ -99,6 +99,19 @@ Examples:
         stores: StoresFile,
     },
 
+    /// Show every fault of a state machine, with its line and path
+    ///
+    /// The exit status is 1 if there are faults. An activity that Transload does not have gets only a
+    /// warning, as another worker may serve it.
+    #[command(after_help = "\
+Examples:
+  transload validate extract.json")]
+    Validate {
+        /// The definition, in Amazon States Language; - reads stdin
+        #[arg(value_name = "MACHINE.json")]
+        machine: PathBuf,
+    },
+
     /// Run one activity, with no orchestrator
     ///
     /// Progress goes to stderr and the output JSON to stdout. Ctrl-C rolls back.

@@ -1,6 +1,9 @@
 //! One step in progress: takes the event, then runs threads until all of them wait.
 
-use std::collections::VecDeque;
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use serde_json::{Value, json};
 
@@ -18,9 +21,11 @@ use crate::{
 
 /// Threads' timers bear their thread's id, which starts with a slash.
 const DEADLINE_TIMER: &str = "deadline";
-/// Past either of these, threads go on in later steps, so that one execution cannot hold up others.
+/// Past any of these, threads go on in later steps, so that one execution cannot hold up others.
 const MAX_ENTRIES_PER_STEP: usize = 1_000;
 const MAX_BYTES_PER_STEP: usize = 16 << 20;
+/// Only slow expressions get this far. The clock decides when a thread runs, never what it gives.
+const MAX_TIME_PER_STEP: Duration = Duration::from_secs(1);
 
 pub(crate) struct Run<'a> {
     machine: &'a Machine,
@@ -160,7 +165,7 @@ impl<'a> Run<'a> {
     }
 
     fn run_ready_threads(&mut self) -> Result<(), Halt> {
-        let mut entries = 0;
+        let (mut entries, started) = (0, Instant::now());
         while self.step.outcome.is_none()
             && let Some(id) = self.ready.pop_front()
         {
@@ -181,6 +186,7 @@ impl<'a> Run<'a> {
             if !self.execution.must_yield
                 && entries < MAX_ENTRIES_PER_STEP
                 && self.bytes_produced < MAX_BYTES_PER_STEP
+                && started.elapsed() < MAX_TIME_PER_STEP
             {
                 entries += 1;
                 self.take_turn(thread)?;

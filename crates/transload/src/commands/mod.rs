@@ -8,6 +8,7 @@ mod health;
 mod run;
 mod schedules;
 mod stores;
+mod validate;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -31,6 +32,7 @@ pub(crate) async fn run(command: Command) -> Result<(), Failed> {
         Command::Activities { name, json } => activities::show(name.as_deref(), json),
         Command::Stores { central: Some(command), .. } => central_stores::run(command).await,
         Command::Stores { central: None, stores } => stores::check(stores).await,
+        Command::Validate { machine } => validate::validate(&machine),
         Command::Health { live, states } => health::probe(live, states).await,
     }
 }

@@ -179,6 +179,8 @@ impl Batcher {
             if shared {
                 notify_others(&service)?;
             }
+            // Here a write that fails can still be told from a commit that is in doubt.
+            service.store.write_pending()?;
             Ok((served, service.next_due()?))
         };
         let (served, due) = apply().map_err(Fault::Call)?;

@@ -80,7 +80,7 @@ impl Service<'_> {
         });
         let mut news = Vec::new();
         for activity in BTreeSet::from_iter(activities) {
-            if self.store.activity(activity)?.is_none() {
+            if !self.offered.contains(activity) && self.store.activity(activity)?.is_none() {
                 let registered = self.store.activities("", MAX_NAMES_COMPARED)?;
                 let near = near_name(activity, registered.into_iter().map(|row| row.name));
                 news.push(News::Unregistered { activity: activity.clone(), near });
@@ -90,10 +90,10 @@ impl Service<'_> {
     }
 
     fn save(&mut self, execution: ExecutionId, step: Step, agenda: &mut Agenda) -> Result<()> {
-        for (key, value) in &step.changes {
-            self.store.set_frame(execution, key, value.as_deref())?;
+        for (key, value) in step.changes {
+            self.store.set_frame(execution, key, value)?;
         }
-        for event in &step.history {
+        for event in step.history {
             self.store.add_event(execution, event)?;
         }
         if let Some(outcome) = step.outcome {

@@ -70,7 +70,11 @@ impl Transaction<'_> {
                 definition: row.take()?,
                 role_arn: row.take()?,
                 started_at: row.take()?,
-                history_length: row.take()?,
+                history_length: self
+                    .pending
+                    .borrow()
+                    .last_event(id)
+                    .map_or_else(|| row.take(), Ok)?,
             })
         })
     }
@@ -90,6 +94,7 @@ impl Transaction<'_> {
         self.execute("DELETE FROM tasks WHERE execution = ?1", &[&id])?;
         self.execute("DELETE FROM timers WHERE execution = ?1", &[&id])?;
         if ending.status == ExecutionStatus::Succeeded {
+            self.pending.borrow_mut().forget_frames(id);
             self.execute("DELETE FROM frames WHERE execution = ?1", &[&id])?;
             self.execute("DELETE FROM notes WHERE execution = ?1", &[&id])?;
         }
@@ -112,30 +117,13 @@ impl Transaction<'_> {
     }
 
     pub(crate) fn frame(&self, execution: ExecutionId, key: &str) -> Result<Option<String>> {
+        if let Some(value) = self.pending.borrow().frame(execution, key) {
+            return Ok(value.clone());
+        }
         self.optional(
             "SELECT value FROM frames WHERE execution = ?1 AND key = ?2",
             &[&execution, &key],
             Row::take,
         )
-    }
-
-    /// Without a value, the frame is deleted.
-    pub(crate) fn set_frame(
-        &self,
-        execution: ExecutionId,
-        key: &str,
-        value: Option<&str>,
-    ) -> Result<()> {
-        match value {
-            Some(value) => self.execute(
-                "INSERT INTO frames (execution, key, value) VALUES (?1, ?2, ?3)
-                 ON CONFLICT (execution, key) DO UPDATE SET value = excluded.value",
-                &[&execution, &key, &value],
-            ),
-            None => self.execute(
-                "DELETE FROM frames WHERE execution = ?1 AND key = ?2",
-                &[&execution, &key],
-            ),
-        }
     }
 }

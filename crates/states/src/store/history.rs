@@ -23,14 +23,6 @@ impl HistoryPage {
 }
 
 impl Transaction<'_> {
-    pub(crate) fn add_event(&self, execution: ExecutionId, event: &HistoryEvent) -> Result<()> {
-        let details = serde_json::to_string(&event.details)?;
-        self.execute(
-            "INSERT INTO history (execution, id, previous_id, time, kind, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-            &[&execution, &event.id, &event.previous_id, &event.time, &event.kind, &details],
-        )
-    }
-
     pub(crate) fn history(
         &self,
         execution: ExecutionId,
@@ -58,6 +50,7 @@ impl Transaction<'_> {
         execution: ExecutionId,
         page: HistoryPage,
     ) -> Result<(u32, usize)> {
+        self.write_pending()?;
         let params = [&execution as _, &page.from as _, &page.max_events as _];
         let (mut count, mut bytes) = (0, 0);
         for size in

@@ -11,6 +11,7 @@ mod history;
 mod leases;
 mod machines;
 mod migrate;
+mod pending;
 mod redrives;
 mod removal;
 mod schedules;

@@ -7,6 +7,7 @@ use asl::Millis;
 use super::{
     Result,
     database::{Column, Database, Param, Row},
+    pending::Pending,
 };
 
 /// A database. Reading it takes only a shared reference to a transaction.
@@ -17,18 +18,21 @@ pub(crate) struct Transaction<'a> {
     database: &'a Store,
     /// When it began, by the database's clock.
     pub(crate) now: Millis,
+    pub(super) pending: RefCell<Pending>,
     committed: bool,
 }
 
 impl<'a> Transaction<'a> {
     pub(crate) fn begin(database: &'a Store) -> Result<Self> {
-        let mut transaction = Self { database, now: 0, committed: false };
+        let mut transaction =
+            Self { database, now: 0, pending: RefCell::default(), committed: false };
         transaction.now = database.borrow_mut().begin()?;
         Ok(transaction)
     }
 
     /// See [`Database::commit`].
     pub(crate) fn commit(mut self) -> Result<()> {
+        self.write_pending()?;
         self.database.borrow_mut().commit()?;
         self.committed = true;
         Ok(())

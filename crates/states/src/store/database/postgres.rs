@@ -3,7 +3,13 @@
 //! Each transaction holds one advisory lock. So the orchestrators take turns, batch by batch, and
 //! the logic is the same as on SQLite.
 
-use std::{error::Error, mem, sync::Arc, time::Duration};
+use std::{
+    error::Error,
+    mem,
+    sync::{Arc, Weak},
+    thread,
+    time::Duration,
+};
 
 use asl::Millis;
 use bytes::BytesMut;
@@ -31,6 +37,7 @@ pub type Connect =
 
 const CHANNEL: &str = "transload_states";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+const SIGN_OF_LIFE: Duration = Duration::from_secs(1);
 const LISTENER_CHECK: Duration = Duration::from_secs(10);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 
@@ -60,11 +67,11 @@ type Statement = (String, Vec<Value<'static>>);
 
 pub(crate) struct Postgres {
     connect: Connect,
-    client: Option<ClientWrapper>,
+    client: Option<Arc<ClientWrapper>>,
     /// Writes that travel with the next read or the commit.
     held: Vec<Statement>,
     /// The connection runs on the calling thread, which spares each request two wake-ups.
-    runtime: OwnRuntime,
+    runtime: Arc<OwnRuntime>,
 }
 
 /// A runtime that may be dropped within another.
@@ -88,8 +95,12 @@ impl Drop for OwnRuntime {
 impl Postgres {
     pub(crate) fn open(connect: Connect) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let mut database =
-            Self { connect, client: None, held: Vec::new(), runtime: OwnRuntime(Some(runtime)) };
+        let mut database = Self {
+            connect,
+            client: None,
+            held: Vec::new(),
+            runtime: Arc::new(OwnRuntime(Some(runtime))),
+        };
         database.begin()?;
         database.script(SCHEMA)?;
         database.commit()?;
@@ -97,15 +108,18 @@ impl Postgres {
     }
 
     fn reconnect(&mut self) -> Result<()> {
-        self.client = Some(self.runtime.wait(async {
+        let client = Arc::new(self.runtime.wait(async {
             let (client, messages) = (self.connect)().await?;
             Ok(ClientWrapper::new(client, tokio::spawn(messages.count().map(drop))))
         })?);
+        let (alive, runtime) = (Arc::downgrade(&client), self.runtime.clone());
+        thread::spawn(move || show_life(&alive, &runtime));
+        self.client = Some(client);
         self.script(SESSION).map(drop).inspect_err(|_| self.client = None)
     }
 
     fn client(&self) -> Result<&ClientWrapper> {
-        Ok(self.client.as_ref().ok_or("not connected")?)
+        Ok(self.client.as_deref().ok_or("not connected")?)
     }
 
     fn script(&self, sql: &str) -> Result<Vec<SimpleQueryMessage>> {
@@ -194,6 +208,15 @@ impl Database for Postgres {
         self.held.clear();
         self.client = None;
         drop(self.runtime.wait(tokio::task::yield_now().map(Ok)));
+    }
+}
+
+/// Lets the server tell a long step, which keeps its turn, from a frozen process, which loses it.
+fn show_life(client: &Weak<ClientWrapper>, runtime: &OwnRuntime) {
+    loop {
+        thread::sleep(SIGN_OF_LIFE);
+        let Some(client) = client.upgrade() else { return };
+        drop(runtime.wait(client.batch_execute("").map_err(explain)));
     }
 }
 

@@ -1,18 +1,22 @@
 //! A real orchestrator on a loopback port, and shorthands for calling it.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
 use protocol::*;
 use serde_json::{Value, json};
 use states::{Options, Server};
-use tokio::task::JoinHandle;
-use tokio_util::sync::CancellationToken;
+use tokio::{runtime::Runtime, task::JoinHandle};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::super::Storage;
 
 pub(crate) const WORK: &str = "arn:aws:states:local:000000000000:activity:Work";
 
+/// Dropping a database blocks the test's own runtime, and waits for any login that is half done.
+static SERVERS: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+
 pub(crate) struct Orchestrator {
+    _stop_on_drop: DropGuard,
     pub(crate) client: Client,
     pub(crate) access: ClientOptions,
     pub(crate) storage: Storage,
@@ -72,8 +76,10 @@ impl Orchestrator {
             accept_invalid_certificates: false,
         };
         let shutdown = CancellationToken::new();
-        let running = tokio::spawn(server.run(shutdown.clone()));
-        Self { client: Client::new(access.clone()).unwrap(), access, storage, shutdown, running }
+        let running = SERVERS.spawn(server.run(shutdown.clone()));
+        let (client, _stop_on_drop) =
+            (Client::new(access.clone()).unwrap(), shutdown.clone().drop_guard());
+        Self { _stop_on_drop, client, access, storage, shutdown, running }
     }
 
     /// Starts again from what a kill would leave.

@@ -158,3 +158,39 @@ fn two_orchestrators_on_postgresql() {
     let second = first.neighbour();
     survive(&[first, second]);
 }
+
+#[test]
+fn a_crash_of_the_database_loses_nothing() {
+    let mut server = own_server(&[], &[]);
+    let mut sandbox = Sandbox::create();
+    sandbox.set("DFAKTO_STATES_STATECORE__Database", &server.admin.connection_string());
+    let states = sandbox.states();
+    let mut sdk = sandbox.sdk();
+    let machine =
+        json!({"StartAt": "W", "States": {"W": {"Type": "Wait", "Seconds": 2, "End": true}}});
+    let execution = sdk.start(&machine, &json!(7));
+    server.restart().unwrap();
+    wait_until("health", || states.get("/health").0 == 200);
+    assert_eq!(sdk.finish(&execution).unwrap(), 7);
+    assert!(!states.log().contains("no answer"), "the broken connection was waited for");
+}
+
+#[test]
+fn a_frozen_orchestrator_loses_its_turn() {
+    let database = Db::create(Cluster::New);
+    let mut first = Sandbox::create();
+    first.set("DFAKTO_STATES_STATECORE__Database", &database.address.connection_string());
+    let mut frozen = first.states();
+    let mut holder = database.session();
+    holder.sql("BEGIN; LOCK transload_states.timers");
+    database.wait_for_backend("wait_event = 'relation'");
+    frozen.signal(Signal::SIGSTOP);
+    drop(holder);
+
+    let second = first.neighbour();
+    let _states = second.states();
+    let machine = json!({"StartAt": "S", "States": {"S": {"Type": "Succeed"}}});
+    assert_eq!(second.sdk().execute(&machine, &json!(7)).unwrap(), 7);
+    frozen.signal(Signal::SIGCONT);
+    wait_until("health", || frozen.get("/health").0 == 200);
+}

@@ -16,6 +16,9 @@ use crate::{
 /// The most that the inputs of all threads may weigh together, and likewise their results.
 const MAX_TOTAL_BYTES: usize = 256 << 20;
 
+/// As for AWS's distributed Map. It bounds the threads that one step starts.
+const MAX_CONCURRENCY: u32 = 10_000;
+
 /// How far a Map or a Parallel has come. Its threads start in order.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct FanOut {
@@ -32,9 +35,10 @@ pub(crate) struct FanOut {
 }
 
 impl FanOut {
-    /// A `concurrency` of 0 sets no limit.
+    /// A `concurrency` of 0 asks for the most.
     pub(crate) fn new(concurrency: u32, tolerated: Option<usize>) -> Self {
-        let concurrency = if concurrency == 0 { u32::MAX } else { concurrency } as usize;
+        let concurrency =
+            if concurrency == 0 { u32::MAX } else { concurrency }.min(MAX_CONCURRENCY) as usize;
         Self { concurrency, tolerated, ..Self::default() }
     }
 

@@ -193,3 +193,17 @@ pub fn step(
     let step = Run::new(machine, execution, &frames, limits, now).apply(event)?;
     Ok(Step { changes: frames.changes.into_inner(), ..step })
 }
+
+/// Fails an execution on which [`step`] cannot be run, so that it holds up no other.
+pub fn give_up(execution: &Execution, cause: &str, now: Millis) -> Step {
+    let failure = Failure::named(crate::failure::RUNTIME, cause);
+    let kind = "ExecutionFailed";
+    let event = HistoryEvent {
+        id: execution.history_length + 1,
+        previous_id: execution.history_length,
+        time: now,
+        kind: kind.to_owned(),
+        details: history::wrap_details(kind, failure_details(&failure)),
+    };
+    Step { history: vec![event], outcome: Some(Outcome::Failed(failure)), ..Step::default() }
+}

@@ -1,5 +1,7 @@
 //! Map: runs a thread for each item of an array, or for each batch of items.
 
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 
 use super::batcher::Batcher;
@@ -12,6 +14,8 @@ use crate::{
 };
 
 const MAX_ITEMS: usize = 200_000;
+/// All items are shaped in one step, for which every other call waits.
+const MAX_SELECTOR_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub(crate) struct MapState {
@@ -116,7 +120,17 @@ impl MapState {
 
         let mut weight = Weight::default();
         let mut inputs = Vec::with_capacity(items.len());
+        let started = Instant::now();
         for (index, item) in items.iter().enumerate() {
+            if started.elapsed() > MAX_SELECTOR_TIME {
+                let cause = format!(
+                    "The ItemSelector of '{}' took {} s for {index} of {} items. Move the lookup into a state of the item",
+                    state.name,
+                    MAX_SELECTOR_TIME.as_secs(),
+                    items.len()
+                );
+                return Err(Halt::named(failure::RUNTIME, cause));
+            }
             let scope = Scope { item: Some((index, item)), ..scope.clone() };
             let shaped = self.item_selector.as_ref().map(|it| it.render(&scope, &selected));
             let text = run.payload(state, shaped.transpose()?.as_ref().unwrap_or(item))?;

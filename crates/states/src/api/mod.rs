@@ -36,6 +36,8 @@ pub(crate) use wire::{Outbox, WireListener};
 
 use crate::{engine::Engine, secrets::Cipher};
 
+const HEALTH_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
+
 pub(crate) struct Api {
     pub(crate) engine: Engine,
     pub(crate) keys: KeyPair,
@@ -167,9 +169,10 @@ async fn call(
 
 /// Healthy when a read passes through the engine and the store.
 async fn health(State(api): State<Arc<Api>>) -> Response {
-    let (code, status) = match api.engine.call(|service| service.list_activities("", 1)).await {
-        Ok(_) => (StatusCode::OK, "Healthy"),
-        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "Unhealthy"),
+    let read = api.engine.call(|service| service.list_activities("", 1));
+    let (code, status) = match tokio::time::timeout(HEALTH_TIMEOUT, read).await {
+        Ok(Ok(_)) => (StatusCode::OK, "Healthy"),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, "Unhealthy"),
     };
     (code, Json(json!({ "status": status, "entries": { "database": { "status": status } } })))
         .into_response()

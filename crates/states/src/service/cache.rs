@@ -2,7 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::Arc,
 };
 
@@ -13,7 +13,7 @@ use crate::store::Result;
 /// Ids are given out again after a rollback, so the engine then starts with new caches.
 #[derive(Default)]
 pub(crate) struct Caches {
-    pub(super) definitions: Cache<asl::Machine, 1024>,
+    pub(super) definitions: Cache<std::result::Result<asl::Machine, asl::InvalidDefinition>, 1024>,
     pub(super) inputs: Cache<Value, 16>,
     /// By fingerprint.
     pub(super) variables: Cache<Value, 16>,
@@ -21,6 +21,19 @@ pub(crate) struct Caches {
     pub(super) next_firing: Cell<Option<asl::Millis>>,
     /// When this orchestrator last wrote the pulse.
     pub(super) pulse: Cell<asl::Millis>,
+    /// A minute, and the activities that were checked for a worker in it.
+    checked: RefCell<(asl::Millis, HashSet<String>)>,
+}
+
+impl Caches {
+    /// True once a minute for each activity.
+    pub(super) fn is_due_for_check(&self, activity: &str, now: asl::Millis) -> bool {
+        let (minute, activities) = &mut *self.checked.borrow_mut();
+        if std::mem::replace(minute, now / 60_000) != *minute {
+            activities.clear();
+        }
+        activities.insert(activity.to_owned())
+    }
 }
 
 /// Values by row id. A full cache is emptied.

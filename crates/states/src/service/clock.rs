@@ -1,5 +1,7 @@
 //! Everything that happens because time passes.
 
+use std::time::{Duration, Instant};
+
 use asl::{Event, Millis};
 
 use super::Service;
@@ -7,6 +9,7 @@ use crate::store::Result;
 
 /// More would delay the calls that share the batch. The rest fire in the next one.
 const MAX_TIMERS_PER_BATCH: usize = 32;
+const MAX_TIME_FOR_TIMERS: Duration = Duration::from_millis(100);
 
 impl Service<'_> {
     /// Does what is due. What is due at this very moment waits for another batch.
@@ -23,7 +26,8 @@ impl Service<'_> {
     }
 
     fn fire_timers(&mut self) -> Result<()> {
-        for _ in 0..MAX_TIMERS_PER_BATCH {
+        let started = Instant::now();
+        for _ in (0..MAX_TIMERS_PER_BATCH).take_while(|_| started.elapsed() < MAX_TIME_FOR_TIMERS) {
             let Some(timer) = self.store.next_timer()?.filter(|timer| timer.due < self.now) else {
                 break;
             };

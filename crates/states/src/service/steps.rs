@@ -1,6 +1,10 @@
 //! Running the interpreter and storing what it decides.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 use asl::{Effect, Event, Failure, Millis, Outcome, Step};
 use protocol::ExecutionStatus;
@@ -34,8 +38,7 @@ impl Service<'_> {
         agenda: &mut Agenda,
     ) -> Result<()> {
         let row = self.store.execution(id)?;
-        let parse = || Ok(asl::Machine::parse(&self.store.definition(row.definition)?)?);
-        let machine = self.caches.definitions.get(row.definition, parse)?;
+        let definition = row.definition;
         let execution = asl::Execution {
             arn: arn::execution(&row.machine, &row.name),
             machine_arn: arn::machine(&row.machine),
@@ -52,8 +55,7 @@ impl Service<'_> {
             Event::Redrive => vec![News::Redriven],
             _ => Vec::new(),
         };
-        let saved = SavedExecution { service: self, id };
-        let step = asl::step(&machine, &execution, &saved, self.limits, event, self.now)?;
+        let step = self.interpret(id, definition, &execution, event)?;
         match &step.outcome {
             Some(outcome) => {
                 let (status, failure) = verdict(outcome);
@@ -72,7 +74,31 @@ impl Service<'_> {
         self.save(id, step, agenda)
     }
 
-    /// The activities that get a task although no worker has registered them, each once.
+    /// Fails only if the database does. What would go wrong at every try ends that one execution instead.
+    fn interpret(
+        &self,
+        id: ExecutionId,
+        definition: i64,
+        execution: &asl::Execution,
+        event: Event,
+    ) -> Result<Step> {
+        let parse = || Ok(asl::Machine::parse(&self.store.definition(definition)?));
+        let parsed = self.caches.definitions.get(definition, parse)?;
+        let give_up = |cause: &str| Ok(asl::give_up(execution, cause, self.now));
+        let machine = match &*parsed {
+            Ok(machine) => machine,
+            Err(faults) => {
+                return give_up(&format!("The stored definition cannot be run: {faults}"));
+            }
+        };
+        let saved = SavedExecution { service: self, id };
+        let step = || asl::step(machine, execution, &saved, self.limits, event, self.now);
+        catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|_| {
+            give_up("A bug in Transload ended the execution; the orchestrator's log has the place")
+        })
+    }
+
+    /// The activities that get a task although no worker has registered them, each once a minute.
     fn unregistered(&self, effects: &[Effect]) -> Result<Vec<News>> {
         let activities = effects.iter().filter_map(|effect| match effect {
             Effect::OpenTask(task) => Some(&task.activity),
@@ -80,7 +106,9 @@ impl Service<'_> {
         });
         let mut news = Vec::new();
         for activity in BTreeSet::from_iter(activities) {
-            if !self.offered.contains(activity) && self.store.activity(activity)?.is_none() {
+            if self.caches.is_due_for_check(activity, self.now)
+                && self.store.activity(activity)?.is_none()
+            {
                 let registered = self.store.activities("", MAX_NAMES_COMPARED)?;
                 let near = near_name(activity, registered.into_iter().map(|row| row.name));
                 news.push(News::Unregistered { activity: activity.clone(), near });

@@ -55,14 +55,16 @@ pub(super) const ROUTES: &[Route] = &[
     },
     Route {
         name: "refresh",
-        title: "1% of the rows changed, 4 indexes",
-        destination: |columns| {
-            format!(
-                "{}; {KEY}",
-                table(columns.iter().copied().chain([("changed_at", "timestamptz")]))
-            )
-        },
-        history: Some(load_then_change),
+        title: "1% changed: every 100th order",
+        destination: tracked_table,
+        history: Some(|| load_then_change("order_id")),
+        contenders: &[INCREMENTAL, FULL_RELOAD],
+    },
+    Route {
+        name: "scattered",
+        title: "1% changed: every 100th line",
+        destination: tracked_table,
+        history: Some(|| load_then_change("order_id * 4 + line_number")),
         contenders: &[INCREMENTAL, FULL_RELOAD],
     },
 ];
@@ -73,10 +75,14 @@ const INDEXES: &str =
     "CREATE INDEX ON order_lines (part_id); CREATE INDEX ON order_lines (supplier_id);
     CREATE INDEX ON order_lines (shipped_on)";
 
-/// Loads a source whose rows changed over three years, then changes every hundredth.
+fn tracked_table(columns: &[(&str, &str)]) -> String {
+    format!("{}; {KEY}", table(columns.iter().copied().chain([("changed_at", "timestamptz")])))
+}
+
+/// Loads a source whose rows changed over three years, then changes those whose `number` is a multiple of 100.
 ///
 /// An update moves its rows to the end of the table, so each run needs a new source to find them spread out.
-fn load_then_change() -> String {
+fn load_then_change(number: &str) -> String {
     let first_load = INCREMENTAL.script;
     format!(
         r#""$PSQL" "$SOURCE" -v ON_ERROR_STOP=1 <<< "
@@ -91,7 +97,7 @@ fn load_then_change() -> String {
         "$PSQL" "$TARGET" -v ON_ERROR_STOP=1 <<< "{INDEXES}; VACUUM ANALYZE order_lines"
         "$PSQL" "$SOURCE" -v ON_ERROR_STOP=1 <<< "
             UPDATE tracked_lines SET quantity = quantity + 1, changed_at = now()
-            WHERE (order_id * 4 + line_number) % 100 = 0;
+            WHERE ({number}) % 100 = 0;
             VACUUM ANALYZE tracked_lines""#
     )
 }

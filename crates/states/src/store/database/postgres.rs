@@ -16,7 +16,7 @@ use bytes::BytesMut;
 use deadpool_postgres::ClientWrapper;
 use futures_util::{
     FutureExt, StreamExt, TryFutureExt,
-    future::{BoxFuture, try_join_all},
+    future::{BoxFuture, ready, try_join_all},
     stream::BoxStream,
 };
 use tokio::{runtime::Runtime, time::timeout};
@@ -110,7 +110,9 @@ impl Postgres {
     fn reconnect(&mut self) -> Result<()> {
         let client = Arc::new(self.runtime.wait(async {
             let (client, messages) = (self.connect)().await?;
-            Ok(ClientWrapper::new(client, tokio::spawn(messages.count().map(drop))))
+            // An error is the connection's last word: it must not be polled again.
+            let driving = messages.take_while(|message| ready(message.is_ok())).count();
+            Ok(ClientWrapper::new(client, tokio::spawn(driving.map(drop))))
         })?);
         let (alive, runtime) = (Arc::downgrade(&client), self.runtime.clone());
         thread::spawn(move || show_life(&alive, &runtime));
@@ -155,7 +157,10 @@ impl Postgres {
 
 impl Database for Postgres {
     fn begin(&mut self) -> Result<Millis> {
-        let answer = self.script(BEGIN).or_else(|_| {
+        let answer = self.script(BEGIN).or_else(|error| {
+            if self.client.is_some() {
+                tracing::warn!(%error, "connecting to the database again");
+            }
             self.reconnect()?;
             self.script(BEGIN)
         })?;

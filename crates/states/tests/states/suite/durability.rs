@@ -53,3 +53,30 @@ async fn a_database_from_a_newer_version_is_refused() {
     let refusal = Server::bind(options(&storage)).await.err().unwrap().to_string();
     assert!(refusal.contains("version 999"), "{refusal}");
 }
+
+#[tokio::test]
+async fn an_execution_that_cannot_go_on_holds_up_no_other() {
+    let states = Orchestrator::new().await;
+    let wait = |seconds: u32| json!({ "StartAt": "W", "States": { "W": { "Type": "Wait", "Seconds": seconds, "End": true } } });
+    let broken = states.start(&wait(3), "{}").await;
+    let storage = states.stop().await;
+    storage.execute("UPDATE definitions SET text = '{}'; DELETE FROM machines").await;
+    let states = Orchestrator::open(storage).await;
+    let sound = states.start(&wait(4), "{}").await;
+    assert_eq!(states.ended(&sound).await.status, ExecutionStatus::Succeeded);
+    let broken = states.ended(&broken).await;
+    assert_eq!(broken.error.unwrap(), "States.Runtime");
+    assert!(broken.cause.unwrap().contains("stored definition"));
+}
+
+#[tokio::test]
+async fn a_map_that_computes_without_end_fails_and_keeps_its_turn() {
+    let states = Orchestrator::new().await;
+    let definition = json!({ "QueryLanguage": "JSONata", "StartAt": "Each", "States": { "Each": {
+        "Type": "Map", "Items": "{% [1..100000] %}", "ItemSelector": { "sum": "{% $sum([1..20000].($ * 2)) %}" },
+        "ItemProcessor": { "StartAt": "P", "States": { "P": { "Type": "Succeed" } } }, "End": true
+    } } });
+    let execution = states.start(&definition, "{}").await;
+    let cause = states.ended(&execution).await.cause.unwrap();
+    assert!(cause.contains("The ItemSelector of 'Each' took 10 s"), "{cause}");
+}

@@ -12,6 +12,7 @@ mod load;
 mod pagila;
 mod query;
 mod schedules;
+mod secure;
 pub mod support;
 mod survival;
 mod validate;

@@ -1,6 +1,6 @@
 //! What lies between a task and a server: locks, pools, TLS and PgBouncer.
 
-mod certificates;
+pub(crate) mod certificates;
 mod locks;
 mod pgbouncer;
 mod pools;

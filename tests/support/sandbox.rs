@@ -73,6 +73,7 @@ impl Sandbox {
             access_key: ACCESS_KEY.into(),
             secret_key: self.secret_key.clone().into(),
             accept_invalid_certificates: false,
+            authorities: None,
         })
         .unwrap()
     }

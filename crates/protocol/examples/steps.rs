@@ -27,6 +27,7 @@ async fn main() -> Result<()> {
         access_key: var("ACCESS_KEY")?,
         secret_key: var("SECRET_KEY")?.into(),
         accept_invalid_certificates: false,
+        authorities: None,
     })?;
 
     let many = Job { name: "many", pollers: POLLERS, executions: EXECUTIONS };

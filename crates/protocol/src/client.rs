@@ -3,7 +3,7 @@
 use std::{error::Error, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use reqwest::{StatusCode, Url, redirect};
+use reqwest::{Certificate, StatusCode, Url, redirect};
 use secrecy::SecretString;
 
 use crate::{ApiError, CONTENT_TYPE, KeyPair, Operation, TARGET_HEADER, TARGET_PREFIX, code};
@@ -27,6 +27,19 @@ pub struct ClientOptions {
     pub secret_key: SecretString,
     /// Skips the check of the server's TLS certificate.
     pub accept_invalid_certificates: bool,
+    /// Who may sign the server's certificate, in place of the system's authorities.
+    pub authorities: Option<Authorities>,
+}
+
+/// The certificates of private authorities.
+#[derive(Debug, Clone)]
+pub struct Authorities(Vec<Certificate>);
+
+impl Authorities {
+    /// `None` unless the text holds certificates in PEM form.
+    pub fn from_pem(text: &str) -> Option<Self> {
+        Certificate::from_pem_bundle(text.as_bytes()).ok().filter(|all| !all.is_empty()).map(Self)
+    }
 }
 
 /// Why a call failed, by what the caller should do about it.
@@ -78,6 +91,8 @@ impl Client {
         if endpoint.scheme() == "http" {
             // Plain HTTP must work on a machine that has no root certificates.
             http = http.tls_certs_only([]);
+        } else if let Some(Authorities(certificates)) = options.authorities {
+            http = http.tls_certs_only(certificates);
         }
         if matches!(endpoint.host_str(), Some("127.0.0.1" | "[::1]" | "localhost")) {
             http = http.no_proxy();

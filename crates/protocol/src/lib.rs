@@ -15,7 +15,7 @@ mod tags;
 mod time;
 
 pub use activities::*;
-pub use client::{Client, ClientError, ClientOptions};
+pub use client::{Authorities, Client, ClientError, ClientOptions};
 pub use error::{ApiError, code};
 pub use executions::*;
 pub use machines::*;

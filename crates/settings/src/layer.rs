@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use config::{Config, ConfigError, Map, Source};
 
 use crate::sources::unquote;
-use crate::{Error, Value};
+use crate::{Error, Sources, Value, named_file};
 
 /// `config` reads dots and brackets in top-level keys as paths, so all values sit in one table.
 const TABLE: &str = "values";
@@ -15,13 +15,12 @@ const TABLE: &str = "values";
 pub(crate) struct Layer(BTreeMap<String, Value>);
 
 impl Layer {
-    /// The variables whose names start with `prefix`, in any letter case.
-    pub(crate) fn of_variables(
-        variables: &[(String, String)],
-        prefix: &str,
-    ) -> Result<Self, Error> {
+    /// The variables whose names start with `prefix`, in any letter case. `NAME_FILE` gives `NAME`
+    /// the text of a file.
+    pub(crate) fn of_variables(sources: &Sources, prefix: &str) -> Result<Self, Error> {
         let mut layer = Self::default();
-        for (name, text) in variables {
+        let mut files = Self::default();
+        for (name, text) in &sources.variables {
             let Some((start, key)) = name.split_at_checked(prefix.len()) else { continue };
             if !start.eq_ignore_ascii_case(prefix) {
                 continue;
@@ -30,7 +29,19 @@ impl Layer {
             if text.contains(char::REPLACEMENT_CHARACTER) {
                 return Err(value.fault("is not UTF-8 text"));
             }
-            layer.insert(&key.replace("__", ":"), value)?;
+            let key = key.replace("__", ":").to_lowercase();
+            match key.strip_suffix("_file") {
+                Some(_) if value.is_blank() => {}
+                Some(key) => files.insert(key, value)?,
+                None => layer.insert(&key, value)?,
+            }
+        }
+        for (key, name) in files.0 {
+            if let Some(plain) = layer.given(&key) {
+                return Err(name.fault(format!("cannot be set together with {}", plain.origin())));
+            }
+            let text = named_file::read(&name, &sources.folder)?;
+            layer.0.insert(key, Value::new(text, name.origin()));
         }
         Ok(layer)
     }

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::layer::Layer;
-use crate::{Error, KeyPair, Sources, StoreSettings, StoresKey, Value, json};
+use crate::{Error, KeyPair, Pem, Sources, StoreSettings, StoresKey, Value, json};
 
 const PREFIX: &str = "DFAKTO_STATES_";
 const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 5500);
 const MEBIBYTE: usize = 1 << 20;
 
 const LISTEN: &str = "Http:Listen";
+const CERTIFICATE: &str = "Http:Certificate";
+const CERTIFICATE_KEY: &str = "Http:CertificateKey";
 const ACCESS_KEY: &str = "StateCore:AwsAccessKey";
 const SECRET_KEY: &str = "StateCore:AwsSecretKey";
 const STORES_KEY: &str = "StateCore:StoresKey";
@@ -28,6 +30,10 @@ const COUNT_LIMIT: &str = "StateCore:ExecutionsCountLimit";
 pub struct StatesSettings {
     /// Where the API is served.
     pub listen: SocketAddr,
+    /// The chain with which the API is served over TLS.
+    pub certificate: Option<Pem>,
+    /// The private key of that chain.
+    pub certificate_key: Option<Pem>,
     /// The given pair. Without one the orchestrator uses [`KeyPair::read_or_create`].
     pub keys: Option<KeyPair>,
     /// The given key. Without one the orchestrator uses [`StoresKey::read_or_create`].
@@ -63,10 +69,11 @@ impl StatesSettings {
     /// Reads `appsettings.json` and the `DFAKTO_STATES_` variables. Later wins.
     pub fn load(sources: &Sources) -> Result<Self, Error> {
         let application = json::read(&sources.folder.join(json::APP_SETTINGS))?.unwrap_or_default();
-        let settings =
-            Layer::merge(&[&application, &Layer::of_variables(&sources.variables, PREFIX)?])?;
+        let settings = Layer::merge(&[&application, &Layer::of_variables(sources, PREFIX)?])?;
         settings.warn_of_near_misses(&[
             LISTEN,
+            CERTIFICATE,
+            CERTIFICATE_KEY,
             ACCESS_KEY,
             SECRET_KEY,
             STORES_KEY,
@@ -82,6 +89,8 @@ impl StatesSettings {
         let data_folder = sources.data_folder()?;
         Ok(Self {
             listen: settings.parse_or(LISTEN, DEFAULT_LISTEN.into(), Value::socket_address)?,
+            certificate: Pem::given(&settings, CERTIFICATE, &sources.folder),
+            certificate_key: Pem::given(&settings, CERTIFICATE_KEY, &sources.folder),
             keys: KeyPair::given(&settings, ACCESS_KEY, SECRET_KEY)?,
             stores_key: settings.given(STORES_KEY).map(StoresKey::given).transpose()?,
             database: settings.parse_or(

@@ -1,13 +1,13 @@
 //! The settings of the workers daemon.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use url::Url;
 
 use crate::layer::Layer;
-use crate::{Error, KeyPair, Sources, StoreSettings, Value, json, store_list};
+use crate::{Error, KeyPair, Pem, Sources, StoreSettings, Value, json, store_list};
 
 const PREFIX: &str = "DFAKTO_WORKERS_";
 const STORES_FILE: &str = "stores.json";
@@ -27,6 +27,7 @@ const HEARTBEAT_DELAY: &str = "StepFunctions:DefaultHeartbeatDelay";
 const REGISTER_RETRY_DELAY: &str = "StepFunctions:RegisterRetryDelay";
 const DRAIN_SECONDS: &str = "StepFunctions:DrainSeconds";
 const IGNORE_CERTIFICATES: &str = "StepFunctions:IgnoreSelfSignedCertificates";
+const ROOT_CERTIFICATE: &str = "StepFunctions:RootCertificate";
 const SPECIFIC_ERRORS: &str = "StepFunctions:SpecificErrors";
 const STORE_SYNC: &str = "StepFunctions:EnableStatesStoreSync";
 const CENTRAL_FILE_ROOTS: &str = "StepFunctions:CentralFileRoots";
@@ -43,6 +44,7 @@ const KEYS: &[&str] = &[
     REGISTER_RETRY_DELAY,
     DRAIN_SECONDS,
     IGNORE_CERTIFICATES,
+    ROOT_CERTIFICATE,
     SPECIFIC_ERRORS,
     STORE_SYNC,
     CENTRAL_FILE_ROOTS,
@@ -82,6 +84,8 @@ pub struct StepFunctionsSettings {
     pub drain_time: Duration,
     /// Turns off the check of the orchestrator's certificate.
     pub ignore_self_signed_certificates: bool,
+    /// The authorities that may sign the orchestrator's certificate, in place of the system's.
+    pub root_certificate: Option<Pem>,
     /// Fails tasks under the most specific error name, not the one that beVault gives.
     pub specific_errors: bool,
     /// Takes central stores from the orchestrator, and reports on all stores.
@@ -94,14 +98,14 @@ impl WorkersSettings {
     /// Reads `appsettings.json`, the stores file and the `DFAKTO_WORKERS_` variables. Later wins.
     pub fn load(sources: &Sources) -> Result<Self, Error> {
         let application = json::read(&sources.folder.join(json::APP_SETTINGS))?.unwrap_or_default();
-        let variables = Layer::of_variables(&sources.variables, PREFIX)?;
+        let variables = Layer::of_variables(sources, PREFIX)?;
         let stores_file = read_stores_file(sources, &Layer::merge(&[&application, &variables])?)?;
         let layers = [&application, &stores_file, &variables];
         let settings = Layer::merge(&layers)?;
         settings.warn_of_near_misses(KEYS);
 
         let data_folder = sources.data_folder()?;
-        let mut step_functions = StepFunctionsSettings::read(&settings)?;
+        let mut step_functions = StepFunctionsSettings::read(&settings, &sources.folder)?;
         if step_functions.keys.is_none() {
             // Commands that need no orchestrator must work even where the folder cannot be read.
             step_functions.keys = KeyPair::read(&data_folder).unwrap_or_else(|error| {
@@ -136,7 +140,7 @@ fn read_stores_file(sources: &Sources, settings: &Layer) -> Result<Layer, Error>
 }
 
 impl StepFunctionsSettings {
-    fn read(settings: &Layer) -> Result<Self, Error> {
+    fn read(settings: &Layer, folder: &Path) -> Result<Self, Error> {
         let region = settings.parse_or(REGION, "eu-west-1".to_owned(), region)?;
         let keys = KeyPair::given(settings, ACCESS_KEY, SECRET_KEY)?;
         let service_url = match settings.get(SERVICE_URL) {
@@ -166,6 +170,7 @@ impl StepFunctionsSettings {
                 false,
                 Value::boolean,
             )?,
+            root_certificate: Pem::given(settings, ROOT_CERTIFICATE, folder),
             specific_errors: settings.parse_or(SPECIFIC_ERRORS, false, Value::boolean)?,
             store_sync: settings.parse_or(STORE_SYNC, true, Value::boolean)?,
             central_file_roots: settings.parse_or(CENTRAL_FILE_ROOTS, Vec::new(), folders)?,

@@ -348,3 +348,46 @@ fn a_pushed_store_keeps_its_json_and_reads_as_the_file_does() {
         assert_eq!(pairs(&received), pairs(&store.settings));
     }
 }
+
+fn password_file(content: impl AsRef<[u8]>) -> Setup {
+    let setup = Setup::new().file("stores.json", ODOO);
+    fs::write(setup.folder.path().join("secret"), content).unwrap();
+    setup.variables(STORE_0, &[("Config__Password_File", "secret")])
+}
+
+#[test]
+fn a_secret_file_loses_only_its_mark_and_one_line_break() {
+    for (content, password) in
+        [("\u{feff}'a b'\r\n", "'a b'"), (" \"é\" \n\n", " \"é\" \n"), ("007", "007")]
+    {
+        let setup = password_file(content).variables(STORE_0, &[("Config__Password", "")]);
+        assert_eq!(text(&setup.workers().stores[0], &["Password"]), Some(password));
+    }
+}
+
+#[test]
+fn a_bad_secret_file_is_named_by_its_variable_and_not_shown() {
+    let fault = |cause| format!("{STORE_0}Config__Password_File: {cause}");
+    password_file("\u{feff}\n").assert_fault(&fault("names an empty file"));
+    password_file(b"hunter2\xff").assert_fault(&fault("names a file that is not UTF-8"));
+    password_file("hunter2".repeat(150_000)).assert_fault(&fault("names a file of more than"));
+    password_file("hunter2")
+        .variables(STORE_0, &[("CONFIG__PASSWORD", "hunter2")])
+        .assert_fault(&fault("cannot be set together with"));
+    for path in ["hunter2", "."] {
+        Setup::new()
+            .variables(STEP_FUNCTIONS, &[("AuthenticationSecret_FILE", path)])
+            .assert_fault("AuthenticationSecret_FILE: names a file that cannot be read");
+    }
+}
+
+#[test]
+fn keys_that_end_in_file_and_blank_file_variables_name_no_secret() {
+    let variables = [
+        ("StoreConfigFile", "other.json"),
+        ("Serilog__WriteTo__File", "absent"),
+        ("HTTP__Listen_FILE", ""),
+    ];
+    let setup = Setup::new().file("other.json", ODOO).variables("DFAKTO_WORKERS_", &variables);
+    assert_eq!(setup.workers().stores[0].name, "odoo");
+}

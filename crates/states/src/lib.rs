@@ -14,9 +14,11 @@ mod secrets;
 mod server;
 mod service;
 mod store;
+mod tls;
 mod token;
 
 pub use folder::{FolderFaults, MachineFolder};
 pub use retention::Retention;
 pub use server::{Database, Error, Options, Server};
 pub use store::{Connect, Connection};
+pub use tls::{Tls, TlsError};

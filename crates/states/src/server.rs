@@ -8,7 +8,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Retention,
+    Retention, Tls,
     api::{Api, Outbox, WireListener},
     engine::EngineThread,
     folder::MachineFolder,
@@ -57,6 +57,8 @@ impl fmt::Display for Database {
 pub struct Options {
     /// Where to serve; port 0 takes any free one.
     pub listen: SocketAddr,
+    /// With it the port speaks HTTPS alone.
+    pub tls: Option<Tls>,
     /// Where to keep everything.
     pub database: Database,
     /// The public half of the key pair that callers sign with.
@@ -110,7 +112,7 @@ pub enum Error {
 
 /// An orchestrator that holds its database and its port.
 pub struct Server {
-    listener: TcpListener,
+    listener: WireListener,
     address: SocketAddr,
     database: Database,
     store: Store,
@@ -126,6 +128,7 @@ impl Server {
     pub async fn bind(options: Options) -> Result<Self, Error> {
         let Options {
             listen,
+            tls,
             database,
             access_key,
             secret_key,
@@ -151,7 +154,7 @@ impl Server {
         let listener = TcpListener::bind(listen).await.map_err(unusable)?;
         Ok(Self {
             address: listener.local_addr().map_err(unusable)?,
-            listener,
+            listener: WireListener::new(listener, tls),
             database,
             store,
             keys: KeyPair { access_key, secret_key },
@@ -206,7 +209,7 @@ impl Server {
         };
         tokio::spawn(api.log_key_fault());
         let service = api.router().into_make_service_with_connect_info::<Outbox>();
-        let serving = axum::serve(WireListener(self.listener), service)
+        let serving = axum::serve(self.listener, service)
             .with_graceful_shutdown(shutdown.clone().cancelled_owned());
         let overdue = async {
             shutdown.cancelled().await;

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use protocol::{Client, ClientError, ClientOptions};
-use settings::{KeyPair, StepFunctionsSettings, WorkersSettings};
+use protocol::{Authorities, Client, ClientError, ClientOptions};
+use settings::{KeyPair, Pem, StepFunctionsSettings, WorkersSettings};
 use stores::{Driver, Stores};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
@@ -87,13 +87,27 @@ pub async fn serve(
 
 /// A client of the orchestrator that the settings name.
 pub fn client(settings: &StepFunctionsSettings, keys: KeyPair) -> Result<Client, ClientError> {
+    let authorities = settings.root_certificate.as_ref().map(authorities).transpose();
+    let authorities = authorities.map_err(|fault| ClientError::Invalid(fault.to_string()))?;
+    if authorities.is_some() && settings.ignore_self_signed_certificates {
+        warn!("RootCertificate has no effect while IgnoreSelfSignedCertificates is on");
+    }
+    if authorities.is_some() && !settings.service_url.to_lowercase().starts_with("https:") {
+        warn!("RootCertificate has no effect, as ServiceUrl does not start with https://");
+    }
     Client::new(ClientOptions {
         endpoint: settings.service_url.clone(),
         region: settings.region.clone(),
         access_key: keys.access_key,
         secret_key: keys.secret_key,
         accept_invalid_certificates: settings.ignore_self_signed_certificates,
+        authorities,
     })
+}
+
+fn authorities(pem: &Pem) -> Result<Authorities, settings::Error> {
+    Authorities::from_pem(&pem.read()?)
+        .ok_or_else(|| pem.fault("must hold certificates in PEM form"))
 }
 
 async fn generated_keys(data_folder: &Path) -> Result<KeyPair, settings::Error> {

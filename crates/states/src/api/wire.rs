@@ -1,7 +1,8 @@
 //! Connections that tell whether the reply with a task has left.
 //!
 //! The HTTP server does not say so. But it flushes a connection only once it has written all that it
-//! holds, and it holds a reply from the moment that the handler returns.
+//! holds, and it holds a reply from the moment that the handler returns. A flush of TLS likewise ends only
+//! once the socket has taken every record.
 
 use std::{
     io::{self, IoSlice},
@@ -17,10 +18,11 @@ use axum::{
 };
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
-    net::{TcpListener, TcpStream},
+    net::TcpListener,
+    task::JoinSet,
 };
 
-use crate::engine::Handout;
+use crate::{Tls, engine::Handout};
 
 /// The task in the reply that a connection is writing. It is dropped if the connection breaks.
 #[derive(Clone, Default)]
@@ -38,28 +40,63 @@ impl Connected<IncomingStream<'_, WireListener>> for Outbox {
     }
 }
 
-pub(crate) struct WireListener(pub(crate) TcpListener);
+pub(crate) struct WireListener {
+    listener: TcpListener,
+    tls: Option<Tls>,
+    /// Each runs as a task of its own, so that a slow client holds up no other.
+    handshakes: JoinSet<(io::Result<Wire>, SocketAddr)>,
+}
+
+impl WireListener {
+    pub(crate) fn new(listener: TcpListener, tls: Option<Tls>) -> Self {
+        Self { listener, tls, handshakes: JoinSet::new() }
+    }
+}
 
 impl Listener for WireListener {
     type Io = Wire;
     type Addr = SocketAddr;
 
     async fn accept(&mut self) -> (Wire, SocketAddr) {
-        let (stream, address) = Listener::accept(&mut self.0).await;
-        if let Err(error) = stream.set_nodelay(true) {
-            tracing::debug!(%error, "cannot set TCP_NODELAY");
+        loop {
+            tokio::select! {
+                (stream, address) = Listener::accept(&mut self.listener) => {
+                    if let Err(error) = stream.set_nodelay(true) {
+                        tracing::debug!(%error, "cannot set TCP_NODELAY");
+                    }
+                    let Some(tls) = self.tls.clone() else { return (Wire::new(stream), address) };
+                    self.handshakes
+                        .spawn(async move { (tls.handshake(stream).await.map(Wire::new), address) });
+                }
+                Some(ended) = self.handshakes.join_next() => match ended {
+                    Ok((Ok(wire), address)) => return (wire, address),
+                    Ok((Err(error), address)) => {
+                        tracing::debug!(%error, %address, "a TLS handshake failed");
+                    }
+                    Err(error) => tracing::warn!(%error, "a TLS handshake broke off"),
+                },
+            }
         }
-        (Wire { stream, outbox: Outbox::default() }, address)
     }
 
     fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.0.local_addr()
+        self.listener.local_addr()
     }
 }
 
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for T {}
+
 pub(crate) struct Wire {
-    stream: TcpStream,
+    stream: Box<dyn Stream>,
     outbox: Outbox,
+}
+
+impl Wire {
+    fn new(stream: impl Stream) -> Self {
+        Self { stream: Box::new(stream), outbox: Outbox::default() }
+    }
 }
 
 impl AsyncRead for Wire {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use settings::{KeyPair, Sources, StatesDatabase, StatesSettings, StoresKey};
-use states::{Database, MachineFolder, Retention, Server};
+use states::{Database, MachineFolder, Retention, Server, Tls, TlsError};
 use workers::Shutdown;
 
 use super::open_stores;
@@ -24,15 +24,30 @@ pub(super) async fn states(machines: Option<PathBuf>) -> Result<(), Failed> {
     let folder = machines.as_ref().or(settings.machines.as_ref());
     let folder = folder.map(|path| MachineFolder::read(path, settings.max_payload_bytes));
     let folder = folder.transpose().map_err(Failed::usage)?;
+    let scheme = if settings.certificate.is_some() { "https" } else { "http" };
     let mut server = bind(settings).await?;
     if let Some(folder) = folder {
         server = server.load(folder).await.map_err(Failed::usage)?;
     }
-    tracing::info!("listening on http://{}", server.address());
+    tracing::info!("listening on {scheme}://{}", server.address());
     server.run(shutdown.token()).await.map_err(Failed::unhandled)
 }
 
+fn tls(settings: &StatesSettings) -> Result<Option<Tls>, settings::Error> {
+    let (chain, key) = match (&settings.certificate, &settings.certificate_key) {
+        (None, None) => return Ok(None),
+        (Some(chain), None) => return Err(chain.fault("needs Http:CertificateKey too")),
+        (None, Some(key)) => return Err(key.fault("needs Http:Certificate too")),
+        (Some(chain), Some(key)) => (chain, key),
+    };
+    Tls::from_pem(&chain.read()?, &key.read()?).map(Some).map_err(|error| match error {
+        TlsError::Certificate => chain.fault(error),
+        TlsError::Key | TlsError::Mismatch => key.fault(error),
+    })
+}
+
 pub(super) async fn bind(settings: StatesSettings) -> Result<Server, Failed> {
+    let tls = tls(&settings)?;
     let KeyPair { access_key, secret_key } = match settings.keys {
         Some(keys) => keys,
         // Each node would make a pair of its own, and refuse the calls signed for another.
@@ -62,6 +77,7 @@ pub(super) async fn bind(settings: StatesSettings) -> Result<Server, Failed> {
     };
     let options = states::Options {
         listen: settings.listen,
+        tls,
         database: match settings.database {
             StatesDatabase::Sqlite(path) => Database::Sqlite(path),
             StatesDatabase::Postgres(store) => {

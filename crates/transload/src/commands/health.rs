@@ -14,12 +14,14 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) async fn probe(live: bool, states: bool) -> Result<(), Failed> {
     let sources = Sources::of_process(None);
-    let listen = if states {
-        StatesSettings::load(&sources)?.listen
+    let (listen, tls) = if states {
+        let settings = StatesSettings::load(&sources)?;
+        (settings.listen, settings.certificate.is_some())
     } else {
-        WorkersSettings::load(&sources)?.listen
+        (WorkersSettings::load(&sources)?.listen, false)
     };
-    let url = format!("http://{}/health{}", reachable(listen), if live { "/live" } else { "" });
+    let scheme = if tls { "https" } else { "http" };
+    let url = format!("{scheme}://{}/health{}", reachable(listen), if live { "/live" } else { "" });
     let (status, body) = get(&url).await.map_err(|error| {
         let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
         Failed::unhealthy(format!("{url} does not answer: {}", causes.last().unwrap_or(&error)))
@@ -33,6 +35,8 @@ pub(super) async fn probe(live: bool, states: bool) -> Result<(), Failed> {
 
 async fn get(url: &str) -> reqwest::Result<(StatusCode, String)> {
     let client = Client::builder().no_proxy().tls_certs_only([]).redirect(redirect::Policy::none());
+    // The probe sends no secret, and goes to an address of this machine that a certificate seldom names.
+    let client = client.tls_danger_accept_invalid_certs(true);
     let response = client.timeout(TIMEOUT).build()?.get(url).send().await?;
     Ok((response.status(), response.text().await?))
 }

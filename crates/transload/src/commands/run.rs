@@ -36,6 +36,8 @@ pub(super) async fn run(machine: &Path, input: String, stores: StoresFile) -> Re
     let keys = KeyPair::generate();
     let server = daemons::bind(StatesSettings {
         listen: (Ipv4Addr::LOCALHOST, 0).into(),
+        certificate: None,
+        certificate_key: None,
         keys: Some(keys.clone()),
         stores_key: Some(StoresKey::generate()),
         database: StatesDatabase::Sqlite(folder.path().join("states.db")),
@@ -44,6 +46,7 @@ pub(super) async fn run(machine: &Path, input: String, stores: StoresFile) -> Re
     .await?;
     let mut settings = settings.step_functions;
     settings.service_url = format!("http://{}", server.address());
+    settings.root_certificate = None;
     let client = workers::client(&settings, keys).map_err(Failed::unhandled)?;
     let stop_server = CancellationToken::new();
     let server = tokio::spawn(server.run(stop_server.clone()));

@@ -26,6 +26,7 @@ pub(crate) struct Orchestrator {
 
 pub(crate) fn options(storage: &Storage) -> Options {
     Options {
+        tls: None,
         listen: ([127, 0, 0, 1], 0).into(),
         database: storage.database(),
         access_key: "key".into(),
@@ -74,6 +75,7 @@ impl Orchestrator {
             access_key: "key".into(),
             secret_key: "secret".into(),
             accept_invalid_certificates: false,
+            authorities: None,
         };
         let shutdown = CancellationToken::new();
         let running = SERVERS.spawn(server.run(shutdown.clone()));

@@ -1,7 +1,6 @@
 //! The commands: their streams, exit statuses and signals.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::process::Command;
 
@@ -219,27 +218,15 @@ fn health_probes_the_orchestrator_too() {
 }
 
 #[test]
-fn the_span_of_a_task_reaches_an_otlp_endpoint() {
-    let collector = TcpListener::bind("127.0.0.1:0").unwrap();
-    let endpoint = format!("http://{}", collector.local_addr().unwrap());
-    let request = std::thread::spawn(move || {
-        let mut stream = BufReader::new(collector.accept().unwrap().0);
-        let lines = stream.by_ref().lines().map(Result::unwrap);
-        let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
-        let mut body = vec![0; length.parse().unwrap()];
-        stream.read_exact(&mut body).unwrap();
-        stream.get_mut().write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n").unwrap();
-        format!("{}\n{}", head[0], String::from_utf8_lossy(&body))
-    });
-    let mut load = released_load();
-    load.pair.sandbox.set("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint);
-    load.pair.sandbox.run(&load.machine(), &json!({})).output();
-    crate::support::wait_until("the export", || request.is_finished());
-    let request = request.join().unwrap();
-    for word in ["POST /v1/traces", "transload", "SQLBulkInsert", "execution", "Load"] {
-        assert!(request.contains(word), "no {word:?} in {request:?}");
+fn completions_and_the_version_are_printed() {
+    let sandbox = Sandbox::create();
+    for shell in ["bash", "zsh", "fish"] {
+        let script = sandbox.transload(&["completions", shell]).stdout;
+        assert!(script.contains("workers") && script.contains("machines"), "{script}");
     }
+    assert_wrong_usage(&sandbox.transload(&["completions", "abacus"]), "bash");
+    let version = sandbox.transload(&["--version"]).stdout;
+    assert_eq!(version.trim(), concat!("transload ", env!("CARGO_PKG_VERSION")));
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod connections;
 mod daemon;
 mod extract;
 mod load;
+mod logs_and_traces;
 mod pagila;
 mod query;
 mod schedules;

@@ -173,6 +173,9 @@ pub struct TaskExtension {
     pub execution: String,
     /// The name of the Task state.
     pub state: String,
+    /// The execution's span, as a W3C `traceparent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
     /// The largest output that the orchestrator accepts.
     pub max_payload_bytes: usize,
 }

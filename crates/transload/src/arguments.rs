@@ -177,6 +177,16 @@ Examples:
         #[arg(long)]
         states: bool,
     },
+
+    /// Print the script that completes commands and options in a shell
+    #[command(after_help = "\
+Examples:
+  source <(transload completions bash)
+  transload completions fish > ~/.config/fish/completions/transload.fish")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 /// These reach the orchestrator with the workers' address and keys.

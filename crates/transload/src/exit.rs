@@ -4,8 +4,10 @@ use std::fmt::Display;
 use std::process::ExitCode;
 
 use stores::ErrorKind;
+use tracing::Level;
 
-use crate::terminal;
+use crate::telemetry::LogFormat;
+use crate::{json_log, terminal};
 
 /// A failure, with what decides its exit status.
 pub(crate) enum Failed {
@@ -29,14 +31,20 @@ impl Failed {
     }
 
     /// Prints the failure and gives the exit status.
-    pub(crate) fn report(self) -> ExitCode {
+    pub(crate) fn report(self, format: LogFormat) -> ExitCode {
         let (status, message) = match self {
             Self::Usage(cause) => (2, cause),
             // An activity's cause starts with its most specific name, which is often this one.
             Self::Work { error, cause } if cause.starts_with(&format!("{error}: ")) => (1, cause),
             Self::Work { error, cause } => (1, format!("{error}: {cause}")),
         };
-        terminal::note(format_args!("error: {message}"));
+        match format {
+            LogFormat::Text => terminal::note(format_args!("error: {message}")),
+            LogFormat::Json => terminal::note(json_log::line(
+                Level::ERROR,
+                [("message".to_owned(), message.into())],
+            )),
+        }
         ExitCode::from(status)
     }
 }

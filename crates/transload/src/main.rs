@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod exit;
+mod json_log;
 mod progress;
 mod telemetry;
 mod terminal;
@@ -14,23 +15,28 @@ use tokio::runtime::Builder;
 
 use crate::arguments::{Arguments, Command};
 use crate::exit::Failed;
-use crate::telemetry::Telemetry;
+use crate::telemetry::{LogFormat, Telemetry};
 
 /// Every store type, with the function that opens it.
 const DRIVERS: &[stores::Driver] =
     &[("postgresql", store_postgres::open), ("file", stores::local::open)];
 
 fn main() -> ExitCode {
-    match run(Arguments::parse().command) {
+    let command = Arguments::parse().command;
+    let format = match LogFormat::of(&command) {
+        Ok(format) => format,
+        Err(failed) => return failed.report(LogFormat::Text),
+    };
+    match run(command, format) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(failed) => failed.report(),
+        Err(failed) => failed.report(format),
     }
 }
 
-fn run(command: Command) -> Result<(), Failed> {
+fn run(command: Command, format: LogFormat) -> Result<(), Failed> {
     // It fails only when a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    let _telemetry = Telemetry::start(&command)?;
+    let _telemetry = Telemetry::start(&command, format)?;
     let mut builder = match command {
         Command::Workers(_) | Command::States { .. } | Command::Run { .. } => {
             Builder::new_multi_thread()

@@ -4,31 +4,61 @@ use std::env;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use opentelemetry::trace::TracerProvider;
+use opentelemetry::trace::{SpanContext, SpanId, TraceId, TracerProvider};
+use opentelemetry::{Context, global};
 use opentelemetry_otlp::SpanExporter;
 use opentelemetry_sdk::Resource;
-use opentelemetry_sdk::trace::SdkTracerProvider;
+use opentelemetry_sdk::propagation::TraceContextPropagator;
+use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator, SdkTracerProvider};
+use tracing::Metadata;
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::fmt::format::JsonFields;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, fmt};
 
 use crate::arguments::Command;
 use crate::exit::Failed;
+use crate::json_log::FlatJson;
 use crate::terminal::Stderr;
 
 const ENDPOINT_VARIABLES: [&str; 2] =
     ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// How the lines on stderr are written.
+#[derive(Clone, Copy)]
+pub(crate) enum LogFormat {
+    Text,
+    Json,
+}
+
+impl LogFormat {
+    /// Only the daemons write JSON: people read the other commands, often in the same container.
+    pub(crate) fn of(command: &Command) -> Result<Self, Failed> {
+        let daemon = matches!(command, Command::Workers(_) | Command::States { .. });
+        match variable("TRANSLOAD_LOG_FORMAT").map(|name| name.to_lowercase()).as_deref() {
+            Some("json") if daemon => Ok(Self::Json),
+            None | Some("text" | "json") => Ok(Self::Text),
+            Some(other) => Err(Failed::usage(format!(
+                "variable TRANSLOAD_LOG_FORMAT: '{other}' is neither text nor json"
+            ))),
+        }
+    }
+}
+
 /// Sends the last spans when it is dropped.
 pub(crate) struct Telemetry(Option<SdkTracerProvider>);
 
 impl Telemetry {
-    pub(crate) fn start(command: &Command) -> Result<Self, Failed> {
+    pub(crate) fn start(command: &Command, format: LogFormat) -> Result<Self, Failed> {
         let colour = io::stderr().is_terminal() && variable("NO_COLOR").is_none();
         let log = fmt::layer().with_writer(|| Stderr).with_ansi(colour).with_target(false);
-        let (log, default) = match command {
-            Command::Workers(_) | Command::States { .. } => (log.boxed(), "info"),
+        let (log, default) = match (format, command) {
+            (LogFormat::Json, _) => {
+                (log.fmt_fields(JsonFields::new()).event_format(FlatJson).boxed(), "info")
+            }
+            (_, Command::Workers(_) | Command::States { .. }) => (log.boxed(), "info"),
             // The progress lines already say how each task ended.
             _ => (log.without_time().boxed(), "warn,workers=error"),
         };
@@ -38,8 +68,12 @@ impl Telemetry {
         let exports = ENDPOINT_VARIABLES.into_iter().any(|name| variable(name).is_some());
         let provider = exports.then(provider).transpose()?;
         let spans = provider.as_ref().map(|provider| {
+            global::set_tracer_provider(provider.clone());
+            global::set_text_map_propagator(TraceContextPropagator::new());
             let tracer = provider.tracer("transload");
-            tracing_opentelemetry::layer().with_tracer(tracer).with_filter(LevelFilter::INFO)
+            tracing_opentelemetry::layer()
+                .with_tracer(tracer)
+                .with_filter(filter_fn(is_exported).with_max_level_hint(LevelFilter::DEBUG))
         });
         tracing_subscriber::registry().with(log.with_filter(filter)).with(spans).init();
         Ok(Self(provider))
@@ -56,6 +90,29 @@ impl Drop for Telemetry {
     }
 }
 
+/// Log lines stay out of traces, as a cause or a server's notice may quote SQL or a row.
+fn is_exported(metadata: &Metadata<'_>) -> bool {
+    metadata.is_span()
+        && matches!(metadata.target().split("::").next(), Some("workers" | "activities"))
+}
+
+/// Random ids, unless the current context holds a [`SpanContext`] as a value. That is how the
+/// orchestrator gives an execution's span the ids that its tasks already name as their parent.
+#[derive(Debug, Default)]
+struct ChosenIds(RandomIdGenerator);
+
+impl IdGenerator for ChosenIds {
+    fn new_trace_id(&self) -> TraceId {
+        Context::map_current(|context| context.get().map(SpanContext::trace_id))
+            .unwrap_or_else(|| self.0.new_trace_id())
+    }
+
+    fn new_span_id(&self) -> SpanId {
+        Context::map_current(|context| context.get().map(SpanContext::span_id))
+            .unwrap_or_else(|| self.0.new_span_id())
+    }
+}
+
 fn provider() -> Result<SdkTracerProvider, Failed> {
     let exporter = SpanExporter::builder()
         .with_http()
@@ -63,7 +120,11 @@ fn provider() -> Result<SdkTracerProvider, Failed> {
         .map_err(|error| Failed::usage(format!("the OTEL_EXPORTER_OTLP variables: {error}")))?;
     let name = variable("OTEL_SERVICE_NAME").unwrap_or_else(|| "transload".to_owned());
     let resource = Resource::builder().with_service_name(name).build();
-    Ok(SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource).build())
+    Ok(SdkTracerProvider::builder()
+        .with_id_generator(ChosenIds::default())
+        .with_batch_exporter(exporter)
+        .with_resource(resource)
+        .build())
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -1,15 +1,18 @@
 //! One task, from its delivery to its report.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use activities::{Activity, Task};
+use opentelemetry::{global, trace::Status};
 use protocol::TaskExtension;
 use serde_json::Value;
 use stores::{Error, ErrorKind, Progress, Result};
 use tokio::task::JoinError;
 use tokio::time::{Instant, sleep};
-use tracing::{Instrument, Span, field, info, info_span, warn};
+use tracing::{Instrument, Span, field, info, warn, warn_span};
+use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use crate::lease::Lease;
 use crate::report::{self, DEFAULT_MAX_OUTPUT_BYTES};
@@ -28,13 +31,20 @@ pub(crate) struct Delivery {
 impl Delivery {
     fn span(&self, activity: &Activity) -> Span {
         let extension = self.extension.as_ref();
-        info_span!(
+        // At this level, a log of warnings alone still names the execution and the state.
+        let span = warn_span!(
             "task",
             activity = activity.name,
             execution = extension.map(|task| task.execution.as_str()),
             state = extension.map(|task| task.state.as_str()),
             subject = field::Empty,
-        )
+        );
+        if let Some(parent) = extension.and_then(|task| task.traceparent.clone()) {
+            let headers = HashMap::from([("traceparent".to_owned(), parent)]);
+            // It fails when spans are not exported.
+            let _ = span.set_parent(global::get_text_map_propagator(|w3c| w3c.extract(&headers)));
+        }
+        span
     }
 }
 
@@ -67,6 +77,9 @@ pub(crate) async fn perform(shift: &Shift, activity: &Activity, delivery: Delive
                 Some(activity.failure(error, worker.settings.specific_errors))
             }
         };
+        if let Some(failure) = &failure {
+            Span::current().set_status(Status::error(failure.error));
+        }
         let seconds = start.elapsed().as_millis() as f64 / 1000.0;
         match &failure {
             None => info!(rows = progress.rows(), bytes = progress.bytes(), seconds, "succeeded"),

@@ -15,6 +15,7 @@ use stores::{
     Error, ErrorKind, Load, Mode, Rejects, Result, Selection, Session, Source, Stores, TableName,
     Transaction,
 };
+use tracing::{Instrument, debug_span, field};
 
 use self::input::{Destination, Incremental, Input};
 use self::output::Output;
@@ -66,7 +67,9 @@ async fn run(task: Task, input: Input) -> Result<Output> {
     });
     let rejects = rejects.transpose()?;
 
-    let sessions = connect(&task.stores, &from.connection_name, &to.connection_name).await?;
+    let sessions = connect(&task.stores, &from.connection_name, &to.connection_name)
+        .instrument(debug_span!("connect"))
+        .await?;
     let place = format!("loading {name} on store '{}'", to.connection_name);
     let origin = format!("source {origin} on store '{}'", from.connection_name);
     let job = Job { task, started, selection, origin, incremental: from.incremental, name, to };
@@ -112,7 +115,8 @@ impl Job {
         }
 
         // The lock comes before the source's snapshot, so that of two loads the later one has the later rows.
-        let found = table::lock(&mut *transaction, &self.name, to).await?;
+        let found =
+            table::lock(&mut *transaction, &self.name, to).instrument(debug_span!("lock")).await?;
         if let (Some(table), Some(id)) = (&found, &to.load_id)
             && let Some(output) = once::earlier_load(&mut *transaction, table, id).await?
         {
@@ -126,7 +130,16 @@ impl Job {
         let load =
             table::plan(&mut *transaction, &mut *source, (&self.name, found), to, &mut output)
                 .await?;
-        self.write(&mut *transaction, &mut *source, &load, rejects, &mut output).await?;
+        let copy =
+            debug_span!("copy", rows = field::Empty, bytes = field::Empty, route = field::Empty);
+        self.write(&mut *transaction, &mut *source, &load, rejects, &mut output)
+            .instrument(copy.clone())
+            .await?;
+        // OTLP has no unsigned numbers, and would get these as text.
+        copy.record("rows", output.rows.cast_signed())
+            .record("bytes", output.bytes.cast_signed())
+            .record("route", &output.route);
+        drop(copy);
 
         output.seconds = self.seconds();
         if let Some(id) = &to.load_id {
@@ -138,6 +151,7 @@ impl Job {
             &*self.task.stores.database(&to.connection_name)?,
             &output,
         )
+        .instrument(debug_span!("commit"))
         .await?;
         if let Err(error) = source.finish().await {
             output

@@ -104,7 +104,7 @@ impl Pollers {
                 }
                 match service.hand_out(&activity, &poller.claimant)? {
                     Claim::Task(token, task) => {
-                        served.push(Served(poller, Ok(Some((token, task)))))
+                        served.push(Served(poller, Ok(Some((token, *task)))))
                     }
                     Claim::Stale => served.push(Served(poller, Ok(None))),
                     Claim::Wait => {

@@ -20,6 +20,7 @@ mod steps;
 mod store_statuses;
 mod tags;
 mod tasks;
+mod trace;
 
 use std::collections::HashSet;
 

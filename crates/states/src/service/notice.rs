@@ -3,6 +3,8 @@
 use protocol::ExecutionStatus;
 use tracing::{info, warn};
 
+use super::trace::ExecutionSpan;
+
 /// The most edits by which a registered name counts as near.
 const NEAR: usize = 3;
 
@@ -17,7 +19,7 @@ pub(super) enum News {
     Started,
     Redriven,
     Skipped { schedule: String, reason: String },
-    Ended { status: ExecutionStatus, error: Option<String>, seconds: f64 },
+    Ended { status: ExecutionStatus, error: Option<String>, seconds: f64, span: ExecutionSpan },
     Unregistered { activity: String, near: Option<String> },
     TaskLost { state: String, worker: Option<String>, what: String },
 }
@@ -31,7 +33,8 @@ impl Notice {
                 warn!(machine, schedule, execution, "a scheduled run was skipped: {reason}");
             }
             News::Redriven => info!(machine, execution, "execution redriven"),
-            News::Ended { status, error, seconds } => {
+            News::Ended { status, error, seconds, span } => {
+                span.export(&machine, &execution, status, error.as_deref());
                 info!(machine, execution, ?status, error, seconds, "execution ended");
             }
             News::TaskLost { state, worker, what } => {

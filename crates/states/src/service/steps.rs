@@ -14,6 +14,7 @@ use super::{
     Notice, Service,
     children::Agenda,
     notice::{News, near_name},
+    trace::ExecutionSpan,
 };
 use crate::{
     arn,
@@ -61,7 +62,12 @@ impl Service<'_> {
                 let (status, failure) = verdict(outcome);
                 let error = failure.and_then(|failure| failure.error.clone());
                 let seconds = (self.now - execution.started_at) as f64 / 1000.0;
-                news.push(News::Ended { status, error, seconds });
+                let span = ExecutionSpan {
+                    unique_id: execution.unique_id.clone(),
+                    started_at: execution.started_at,
+                    stopped_at: self.now,
+                };
+                news.push(News::Ended { status, error, seconds, span });
                 self.announce_end(id, &execution, outcome, agenda)?;
             }
             None => news.extend(self.unregistered(&step.effects)?),

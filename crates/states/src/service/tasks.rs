@@ -8,7 +8,7 @@ use protocol::{
     TaskExtension, code,
 };
 
-use super::{CallResult, Service, leases::INTERRUPTED, refuse};
+use super::{CallResult, Service, leases::INTERRUPTED, refuse, trace};
 use crate::{
     store::{HeldTask, Lease, OfferedTask, Result},
     token::Token,
@@ -44,7 +44,7 @@ impl Claimant {
 
 /// What a poll gets.
 pub(crate) enum Claim {
-    Task(Token, GetActivityTaskOutput),
+    Task(Token, Box<GetActivityTaskOutput>),
     /// No task is on offer.
     Wait,
     /// Its worker must show that it is still there, by polling again.
@@ -80,6 +80,7 @@ impl Service<'_> {
             note: task.note,
             execution: task.execution_name,
             state: task.state,
+            traceparent: trace::traceparent(&task.execution_unique_id),
             max_payload_bytes: self.limits.max_payload_bytes,
         };
         let reply = GetActivityTaskOutput {
@@ -87,7 +88,7 @@ impl Service<'_> {
             input: Some(task.input),
             transload: Some(extension),
         };
-        Ok(Claim::Task(token, reply))
+        Ok(Claim::Task(token, Box::new(reply)))
     }
 
     /// Offers a task again because its poller had gone.

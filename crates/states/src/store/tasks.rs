@@ -11,6 +11,7 @@ pub(crate) struct OfferedTask {
     pub(crate) id: TaskId,
     pub(crate) execution: ExecutionId,
     pub(crate) execution_name: String,
+    pub(crate) execution_unique_id: String,
     pub(crate) thread: ThreadId,
     pub(crate) key: String,
     pub(crate) state: String,
@@ -59,7 +60,7 @@ impl Transaction<'_> {
     pub(crate) fn next_task(&self, activity: &str) -> Result<Option<OfferedTask>> {
         let sql = "SELECT id, execution, (SELECT name FROM executions e WHERE e.id = t.execution), thread, key, state, input,
                           (SELECT note FROM notes n WHERE n.execution = t.execution AND n.task_key = t.key),
-                          worker_id, returned_at
+                          worker_id, returned_at, (SELECT unique_id FROM executions e WHERE e.id = t.execution)
                    FROM tasks t WHERE activity = ?1 AND secret IS NULL ORDER BY id LIMIT 1";
         self.optional(sql, &[&activity], |row| {
             Ok(OfferedTask {
@@ -72,6 +73,7 @@ impl Transaction<'_> {
                 input: row.take()?,
                 note: row.take()?,
                 returned: Option::zip(row.take()?, row.take()?),
+                execution_unique_id: row.take()?,
             })
         })
     }

@@ -3,6 +3,7 @@
 mod activities;
 mod call;
 mod central_stores;
+mod completions;
 mod daemons;
 mod health;
 mod run;
@@ -33,6 +34,7 @@ pub(crate) async fn run(command: Command) -> Result<(), Failed> {
         Command::Stores { central: Some(command), .. } => central_stores::run(command).await,
         Command::Stores { central: None, stores } => stores::check(stores).await,
         Command::Validate { machine } => validate::validate(&machine),
+        Command::Completions { shell } => completions::print(shell),
         Command::Health { live, states } => health::probe(live, states).await,
     }
 }

@@ -10,6 +10,7 @@ mod daemon;
 mod extract;
 mod load;
 mod logs_and_traces;
+mod metrics;
 mod pagila;
 mod query;
 mod schedules;

@@ -52,7 +52,7 @@ impl Board {
 }
 
 impl Observer for Board {
-    fn started(&self, name: &str, progress: &Arc<Progress>) {
+    fn started(&self, _activity: &'static str, name: &str, progress: &Arc<Progress>) {
         self.lines().push(Line {
             name: name.to_owned(),
             progress: progress.clone(),

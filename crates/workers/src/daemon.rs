@@ -14,6 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
 
 use crate::health::Health;
+use crate::metrics::Metrics;
 use crate::sync::StoreSync;
 use crate::{Queue, Roster, Shutdown, Worker, http};
 
@@ -54,7 +55,8 @@ pub async fn serve(
     let queues = Queue::all(&settings.environment_name);
     let health = Arc::new(Health::default());
     let local = stores.iter().map(|store| health.add(store.clone())).collect();
-    let router = http::router(health.clone(), &queues);
+    let metrics = Arc::new(Metrics::new(health.clone(), &queues));
+    let router = http::router(health.clone(), metrics.clone(), &queues);
     let _http = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()));
 
     let keys = match &settings.keys {
@@ -80,7 +82,7 @@ pub async fn serve(
         };
         AbortOnDropHandle::new(tokio::spawn(sync.run()))
     });
-    Worker { client, stores, settings, observer: None }.run(&queues, shutdown).await;
+    Worker { client, stores, settings, observer: Some(metrics) }.run(&queues, shutdown).await;
     info!("stopped");
     Ok(())
 }

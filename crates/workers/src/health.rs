@@ -4,12 +4,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use protocol::ClientError;
 use serde_json::{Map, Value, json};
 use stores::{ErrorKind, NamedStore, Result};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
+
+use crate::queue::is_about_keys;
 
 /// What a check may take once it is connected.
 const ANSWER_TIME: Duration = Duration::from_secs(10);
@@ -27,10 +30,35 @@ pub async fn check_store(store: &NamedStore) -> Result<()> {
     })
 }
 
-/// The last known state of every store in use.
+/// How the orchestrator last answered.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Contact {
+    #[default]
+    NotYetAnswered,
+    Accepted,
+    Unreachable,
+    SignatureRefused,
+    Refused,
+}
+
+impl Contact {
+    pub(crate) fn after(fault: Option<&ClientError>) -> Self {
+        match fault {
+            None => Self::Accepted,
+            Some(ClientError::Transient(_)) => Self::Unreachable,
+            Some(ClientError::Api(refusal)) if is_about_keys(&refusal.code) => {
+                Self::SignatureRefused
+            }
+            Some(_) => Self::Refused,
+        }
+    }
+}
+
+/// The last known state of every store in use, and of the orchestrator.
 #[derive(Default)]
 pub(crate) struct Health {
     entries: Mutex<Vec<Entry>>,
+    contact: Mutex<Contact>,
     /// Is notified when a store has gone up or down, or fails for another reason.
     pub(crate) news: Arc<Notify>,
 }
@@ -69,19 +97,44 @@ impl Health {
         locked(&self.entries).retain(|entry| !Arc::ptr_eq(&entry.monitor, monitor));
     }
 
+    /// The name of each store with `HealthCheck`, and whether it is up.
+    pub(crate) fn stores(&self) -> Vec<(String, bool)> {
+        let entries = locked(&self.entries);
+        let checked = entries.iter().map(|entry| &entry.monitor).filter(|m| m.store.health_check);
+        let is_up = |monitor: &Monitor| monitor.latest().is_some_and(|check| check.outcome.is_ok());
+        checked.map(|monitor| (monitor.store.name.clone(), is_up(monitor))).collect()
+    }
+
+    pub(crate) fn contact(&self) -> Contact {
+        *locked(&self.contact)
+    }
+
+    pub(crate) fn set_contact(&self, contact: Contact) {
+        *locked(&self.contact) = contact;
+    }
+
     /// Whether every store with `HealthCheck` is up, and the body of `/health`. It holds no cause.
+    ///
+    /// The orchestrator has no say in the verdict, since restarting a worker does not bring it back.
     pub(crate) fn report(&self) -> (bool, Value) {
         let status = |up| if up { "Healthy" } else { "Unhealthy" };
         let mut healthy = true;
         let mut entries = Map::new();
-        for Entry { monitor, .. } in locked(&self.entries).iter() {
-            if monitor.store.health_check {
-                let up = monitor.latest().is_some_and(|check| check.outcome.is_ok());
-                healthy &= up;
-                entries.insert(monitor.store.name.clone(), json!({ "status": status(up) }));
-            }
+        for (store, up) in self.stores() {
+            healthy &= up;
+            entries.insert(store, json!({ "status": status(up) }));
         }
-        (healthy, json!({ "status": status(healthy), "entries": entries }))
+        let down = |reason| json!({ "status": status(false), "reason": reason });
+        let orchestrator = match self.contact() {
+            Contact::Accepted => json!({ "status": status(true) }),
+            Contact::NotYetAnswered => down("NotYetAnswered"),
+            Contact::Unreachable => down("Unreachable"),
+            Contact::SignatureRefused => down("SignatureRefused"),
+            Contact::Refused => down("Refused"),
+        };
+        let body =
+            json!({ "status": status(healthy), "entries": entries, "orchestrator": orchestrator });
+        (healthy, body)
     }
 }
 
@@ -120,6 +173,6 @@ impl Monitor {
     }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -7,6 +7,7 @@ mod gate;
 mod health;
 mod http;
 mod lease;
+mod metrics;
 mod queue;
 mod report;
 mod roster;

@@ -129,6 +129,9 @@ impl Poller<'_> {
         loop {
             let answer = self.shift.worker.client.call(&request).await;
             self.note(answer.as_ref().err());
+            if let Some(observer) = &self.shift.worker.observer {
+                observer.registered(answer.as_ref().err());
+            }
             match answer {
                 Ok(created) => return created.activity_arn,
                 Err(_) => backoff.pause().await,
@@ -172,7 +175,7 @@ fn delivery(answer: GetActivityTaskOutput) -> Option<Delivery> {
     Some(Delivery { token, input: answer.input.unwrap_or_default(), extension: answer.transload })
 }
 
-fn is_about_keys(refusal: &str) -> bool {
+pub(crate) fn is_about_keys(refusal: &str) -> bool {
     [code::INVALID_SIGNATURE, code::UNRECOGNIZED_CLIENT, "HTTP 401", "HTTP 403"].contains(&refusal)
 }
 

@@ -55,7 +55,8 @@ pub(crate) async fn perform(shift: &Shift, activity: &Activity, delivery: Delive
     let worker = &shift.worker;
     let progress = Arc::new(Progress::default());
     if let Some(observer) = &worker.observer {
-        observer.started(extension.as_ref().map_or(activity.name, |task| &task.state), &progress);
+        let name = extension.as_ref().map_or(activity.name, |task| &task.state);
+        observer.started(activity.name, name, &progress);
     }
     let max_output_bytes =
         extension.as_ref().map_or(DEFAULT_MAX_OUTPUT_BYTES, |task| task.max_payload_bytes);

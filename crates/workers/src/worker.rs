@@ -20,10 +20,13 @@ const END_POLLS_ATTEMPTS: usize = 3;
 /// Is told of each task. A task is known by its `Progress`.
 pub trait Observer: Send + Sync {
     /// A task begins. The name is its state's, or else its activity's.
-    fn started(&self, name: &str, progress: &Arc<Progress>);
+    fn started(&self, activity: &'static str, name: &str, progress: &Arc<Progress>);
 
     /// A task has ended, and is about to be reported.
     fn ended(&self, progress: &Arc<Progress>, failure: Option<&Failure>);
+
+    /// The orchestrator was asked to register an activity, as it is after every failed poll.
+    fn registered(&self, _fault: Option<&ClientError>) {}
 }
 
 /// Takes tasks from one orchestrator.

@@ -8,6 +8,7 @@ pub(crate) mod checks;
 mod departures;
 mod executions;
 mod machines;
+mod metrics;
 mod not_offered;
 mod paging;
 mod polls;
@@ -54,9 +55,11 @@ trait Serve: Operation {
 
 impl Api {
     pub(crate) fn router(self) -> Router {
+        let metrics = metrics::Metrics::new(self.engine.clone());
         Router::new()
             .route("/", post(call))
             .route("/health", get(health))
+            .route("/metrics", get(move || metrics.clone().scrape()))
             .with_state(Arc::new(self))
     }
 

@@ -9,6 +9,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/003-leases.sql"),
     include_str!("migrations/004-schedules.sql"),
     include_str!("migrations/005-central-stores.sql"),
+    include_str!("migrations/006-task-age.sql"),
 ];
 
 /// Runs the missing migrations, all or none.

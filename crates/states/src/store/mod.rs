@@ -3,6 +3,7 @@
 //! Each topic has a file of methods on [`Transaction`], in SQL that SQLite and PostgreSQL both take.
 
 mod activities;
+mod census;
 mod central_stores;
 mod children;
 mod database;
@@ -22,6 +23,7 @@ mod timers;
 mod transaction;
 
 pub(crate) use activities::Activity;
+pub(crate) use census::{Backlog, ExecutionCount};
 pub(crate) use central_stores::{SealedStore, StoreReport, folded};
 pub use database::postgres::{Connect, Connection};
 pub(crate) use database::{postgres, sqlite::Sqlite};

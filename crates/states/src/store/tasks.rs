@@ -24,8 +24,17 @@ pub(crate) struct OfferedTask {
 impl Transaction<'_> {
     pub(crate) fn add_task(&self, execution: ExecutionId, task: &asl::Task) -> Result<()> {
         self.execute(
-            "INSERT INTO tasks (execution, thread, activity, key, state, input) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-            &[&execution, &task.thread.0, &task.activity, &task.key, &task.state, &task.input],
+            "INSERT INTO tasks (execution, thread, activity, key, state, input, scheduled_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+            &[
+                &execution,
+                &task.thread.0,
+                &task.activity,
+                &task.key,
+                &task.state,
+                &task.input,
+                &self.now,
+            ],
         )
     }
 

@@ -20,7 +20,7 @@ pub(super) async fn call(name: &str, input: &Path, stores: StoresFile) -> Result
 
     let progress = Arc::new(Progress::default());
     let board = Board::new();
-    board.started(activity.name, &progress);
+    board.started(activity.name, activity.name, &progress);
     let outcome = workers::call(&activity, input, stores.clone(), progress.clone(), &shutdown)
         .await
         .map_err(|error| activity.failure(&error, settings.step_functions.specific_errors));

@@ -1,0 +1,114 @@
+//! `GET /metrics`, read from the database at each scrape.
+
+use std::{
+    sync::{Arc, atomic::AtomicU64},
+    time::Duration,
+};
+
+use axum::{
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use prometheus_client::{
+    encoding::text::encode,
+    metrics::{family::Family, gauge::Gauge},
+    registry::Registry,
+};
+use tokio::sync::Mutex;
+
+use crate::{
+    engine::Engine,
+    store::{self, Backlog, ExecutionCount, Transaction},
+};
+
+const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const TIMEOUT: Duration = Duration::from_secs(5);
+/// How many machines, and how many activities, get series.
+const MAX_NAMES: u32 = 1000;
+const ENDINGS: [&str; 4] = ["SUCCEEDED", "FAILED", "TIMED_OUT", "ABORTED"];
+
+type Gauges<G = Gauge> = Family<Vec<(&'static str, String)>, G>;
+
+/// Answers scrapes.
+#[derive(Clone)]
+pub(super) struct Metrics {
+    engine: Engine,
+    /// Goes with a read into the engine, so that scrapes cannot pile up there, even abandoned ones.
+    turn: Arc<Mutex<()>>,
+}
+
+impl Metrics {
+    pub(super) fn new(engine: Engine) -> Self {
+        Self { engine, turn: Arc::default() }
+    }
+
+    pub(super) async fn scrape(self) -> Response {
+        let read = async {
+            let turn = self.turn.lock_owned().await;
+            let census = self.engine.call(move |service| {
+                let _held = &turn;
+                Ok(Census::take(service.store)?)
+            });
+            census.await
+        };
+        let Ok(Ok(census)) = tokio::time::timeout(TIMEOUT, read).await else {
+            return (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n")
+                .into_response();
+        };
+        let mut text = String::new();
+        match encode(&mut text, &census.registry()) {
+            Ok(()) => ([(header::CONTENT_TYPE, CONTENT_TYPE)], text).into_response(),
+            Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        }
+    }
+}
+
+struct Census {
+    executions: Vec<ExecutionCount>,
+    backlogs: Vec<Backlog>,
+    truncated: bool,
+}
+
+impl Census {
+    fn take(store: &Transaction<'_>) -> store::Result<Self> {
+        Ok(Self {
+            executions: store.execution_counts(MAX_NAMES)?,
+            backlogs: store.backlogs(MAX_NAMES)?,
+            truncated: store.most_names()? > MAX_NAMES.into(),
+        })
+    }
+
+    fn registry(self) -> Registry {
+        let (running, ended, depths) = <(Gauges, Gauges, Gauges)>::default();
+        for ExecutionCount { machine, status, count } in self.executions {
+            // Every series exists from the start, so that an alert sees the first failure as a rise.
+            let count_of = |wanted| if status.as_deref() == Some(wanted) { count } else { 0 };
+            let machine = ("machine", machine);
+            running.get_or_create(&vec![machine.clone()]).inc_by(count_of("RUNNING"));
+            for ending in ENDINGS {
+                let labels = vec![machine.clone(), ("status", ending.to_owned())];
+                ended.get_or_create(&labels).inc_by(count_of(ending));
+            }
+        }
+        let ages = Gauges::<Gauge<f64, AtomicU64>>::default();
+        for Backlog { activity, depth, oldest_age } in self.backlogs {
+            let labels = vec![("activity", activity)];
+            depths.get_or_create(&labels).set(depth);
+            ages.get_or_create(&labels).set(oldest_age as f64 / 1000.0);
+        }
+        let truncated: Gauge = Gauge::default();
+        truncated.set(self.truncated.into());
+
+        let mut registry = Registry::with_prefix("transload");
+        registry.register("executions_running", "Executions that have not ended", running);
+        registry.register("executions_ended", "Ended executions that are still stored", ended);
+        registry.register("queue_depth", "Tasks that wait for a worker", depths);
+        registry.register("queue_age_seconds", "The age of the oldest waiting task", ages);
+        registry.register(
+            "metrics_truncated",
+            "1 if machines or activities are left out",
+            truncated,
+        );
+        registry
+    }
+}

@@ -12,8 +12,7 @@ fn in_front_of(server: &Database, pool_size: usize) -> PgBouncer {
 }
 
 /// A pair that also has its target as the store `db`, through a single server connection.
-fn with_one_connection() -> (Pair, PgBouncer) {
-    let mut pair = Pair::create();
+fn with_one_connection(mut pair: Pair) -> (Pair, PgBouncer) {
     let bouncer = in_front_of(&pair.target.address, 1);
     add_store(&mut pair.sandbox, "db", &bouncer.address, "");
     (pair, bouncer)
@@ -21,34 +20,39 @@ fn with_one_connection() -> (Pair, PgBouncer) {
 
 #[test]
 fn a_load_that_fails_in_mid_stream_does_not_pin_the_connection() {
-    let (pair, _bouncer) = with_one_connection();
-    pair.target.sql("CREATE TABLE t (k int PRIMARY KEY)");
-    pair.source.sql(
-        "CREATE VIEW doubled AS SELECT 1 k UNION ALL SELECT generate_series(1, 1000000);
+    Pair::each_way(|pair| {
+        let (pair, _bouncer) = with_one_connection(pair);
+        pair.target.sql("CREATE TABLE t (k int PRIMARY KEY)");
+        pair.source.sql(
+            "CREATE VIEW doubled AS SELECT 1 k UNION ALL SELECT generate_series(1, 1000000);
          CREATE VIEW other AS SELECT -1 k; CREATE VIEW third AS SELECT -2 k",
-    );
-    let start =
-        |view| pair.sandbox.start_call("SQLBulkInsert", &append(["source", view], ["db", "t"]));
-    let [mut doubled, mut other] = ["doubled", "other"].map(start);
-    doubled.wait().failure().assert("Transload.BadData", &["duplicate key"]);
-    other.wait().output();
-    start("third").wait().output();
-    assert_eq!(pair.target.sql("SELECT k FROM t ORDER BY k"), "-2\n-1");
+        );
+        let start =
+            |view| pair.sandbox.start_call("SQLBulkInsert", &append(["source", view], ["db", "t"]));
+        let [mut doubled, mut other] = ["doubled", "other"].map(start);
+        doubled.wait().failure().assert("Transload.BadData", &["duplicate key"]);
+        other.wait().output();
+        start("third").wait().output();
+        assert_eq!(pair.target.sql("SELECT k FROM t ORDER BY k"), "-2\n-1");
+    });
 }
 
 #[test]
 fn a_copy_that_is_refused_before_it_starts_gives_its_own_error() {
-    let (pair, _bouncer) = with_one_connection();
-    pair.both("CREATE TABLE t AS SELECT 1 k");
-    let mut dropping = pair.target.session();
-    dropping.sql("BEGIN; DROP TABLE t");
-    let mut call = pair.sandbox.start_call("SQLBulkInsert", &append(["source", "t"], ["db", "t"]));
-    pair.target.wait_for_backend("wait_event_type = 'Lock'");
-    dropping.sql("COMMIT");
-    let cause = call.wait().failure().cause;
-    assert!(cause.contains("loading t") && cause.contains("does not exist"), "{cause}");
-    pair.source.wait_for_no_backend("true");
-    assert_eq!(pair.sandbox.call("SQLQuery", &scalar("SELECT 1")).output()["scalar"], 1);
+    Pair::each_way(|pair| {
+        let (pair, _bouncer) = with_one_connection(pair);
+        pair.both("CREATE TABLE t AS SELECT 1 k");
+        let mut dropping = pair.target.session();
+        dropping.sql("BEGIN; DROP TABLE t");
+        let mut call =
+            pair.sandbox.start_call("SQLBulkInsert", &append(["source", "t"], ["db", "t"]));
+        pair.target.wait_for_backend("wait_event_type = 'Lock'");
+        dropping.sql("COMMIT");
+        let cause = call.wait().failure().cause;
+        assert!(cause.contains("loading t") && cause.contains("does not exist"), "{cause}");
+        pair.source.wait_for_no_backend("true");
+        assert_eq!(pair.sandbox.call("SQLQuery", &scalar("SELECT 1")).output()["scalar"], 1);
+    });
 }
 
 #[test]

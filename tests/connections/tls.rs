@@ -5,7 +5,7 @@ use std::fs;
 use xtask::cluster;
 
 use super::certificates::Certificates;
-use super::{append, assert_cancels, own_server, sandbox_with, scalar};
+use super::{append, assert_cancels, sandbox_with, scalar};
 use crate::support::*;
 
 const ANY_WAY: &str = "host all all 127.0.0.1/32 scram-sha-256";
@@ -22,17 +22,21 @@ struct Server {
 impl Server {
     /// With a certificate from the authority `ca`.
     fn signed(rules: &str) -> Self {
-        let certificates = Certificates::create();
-        certificates.signed("server", RIGHT_NAME);
-        Self::start(certificates, rules, &[])
+        Self::signed_on(Cluster::Old, rules)
     }
 
-    fn start(certificates: Certificates, rules: &str, settings: &[&str]) -> Self {
+    fn signed_on(version: Cluster, rules: &str) -> Self {
+        let certificates = Certificates::create();
+        certificates.signed("server", RIGHT_NAME);
+        Self::start(version, certificates, rules, &[])
+    }
+
+    fn start(version: Cluster, certificates: Certificates, rules: &str, settings: &[&str]) -> Self {
         fs::write(certificates.path("pg_hba.conf"), rules).unwrap();
         let files = ["server.crt", "server.key", "ca.crt", "pg_hba.conf"]
             .map(|file| certificates.path(file));
         let settings = [&["ssl=on", "ssl_ca_file=ca.crt"], settings].concat();
-        Self { cluster: own_server(&settings, &files), certificates }
+        Self { cluster: own_server_like(version, &settings, &files), certificates }
     }
 
     /// In the keywords, `~` stands for the certificates' folder.
@@ -58,30 +62,32 @@ fn ask_for_tls(sandbox: &Sandbox) -> Outcome {
 
 #[test]
 fn each_mode_verifies_what_it_promises() {
-    let server = Server::signed(ANY_WAY);
-    server.certificates.self_signed("stranger", "");
-    assert!(!server.encrypts("SSL Mode=Disable") && !server.encrypts("SSL Mode=Allow"));
-    for keywords in [
-        "",
-        "SSL Mode=Prefer",
-        &format!("SSL Mode=Require;{WRONG_NAME}"),
-        &format!("SSL Mode=VerifyCA;Root Certificate=~ca.crt;{WRONG_NAME}"),
-        "SSL Mode=VerifyFull;Root Certificate=~ca.crt",
-    ] {
-        assert!(server.encrypts(keywords), "{keywords}");
-    }
-    let wrong_name = format!("SSL Mode=VerifyFull;Root Certificate=~ca.crt;{WRONG_NAME}");
-    server.assert_refused(&wrong_name, &["not valid for name \"localhost\""]);
-    for mode in ["Require", "VerifyCA", "VerifyFull"] {
-        let keywords = format!("SSL Mode={mode};Root Certificate=~stranger.crt");
-        server.assert_refused(&keywords, &["no trusted authority", "Root Certificate"]);
-    }
-    server.assert_refused("SSL Mode=VerifyFull", &["no trusted authority"]);
-    server.assert_refused("SSL Mode=VerifyCA;Root Certificate=~absent.crt", &["absent.crt"]);
+    for version in [Cluster::Old, Cluster::New] {
+        let server = Server::signed_on(version, ANY_WAY);
+        server.certificates.self_signed("stranger", "");
+        assert!(!server.encrypts("SSL Mode=Disable") && !server.encrypts("SSL Mode=Allow"));
+        for keywords in [
+            "",
+            "SSL Mode=Prefer",
+            &format!("SSL Mode=Require;{WRONG_NAME}"),
+            &format!("SSL Mode=VerifyCA;Root Certificate=~ca.crt;{WRONG_NAME}"),
+            "SSL Mode=VerifyFull;Root Certificate=~ca.crt",
+        ] {
+            assert!(server.encrypts(keywords), "{keywords}");
+        }
+        let wrong_name = format!("SSL Mode=VerifyFull;Root Certificate=~ca.crt;{WRONG_NAME}");
+        server.assert_refused(&wrong_name, &["not valid for name \"localhost\""]);
+        for mode in ["Require", "VerifyCA", "VerifyFull"] {
+            let keywords = format!("SSL Mode={mode};Root Certificate=~stranger.crt");
+            server.assert_refused(&keywords, &["no trusted authority", "Root Certificate"]);
+        }
+        server.assert_refused("SSL Mode=VerifyFull", &["no trusted authority"]);
+        server.assert_refused("SSL Mode=VerifyCA;Root Certificate=~absent.crt", &["absent.crt"]);
 
-    let mut trusting = server.sandbox("SSL Mode=VerifyFull");
-    trusting.set("SSL_CERT_FILE", server.certificates.path("ca.crt").to_str().unwrap());
-    assert_eq!(ask_for_tls(&trusting).output()["scalar"], true);
+        let mut trusting = server.sandbox("SSL Mode=VerifyFull");
+        trusting.set("SSL_CERT_FILE", server.certificates.path("ca.crt").to_str().unwrap());
+        assert_eq!(ask_for_tls(&trusting).output()["scalar"], true);
+    }
 }
 
 #[test]
@@ -115,7 +121,7 @@ fn a_self_signed_certificate_encrypts_and_can_be_its_own_root() {
     for arguments in ["", debian.as_str()] {
         let certificates = Certificates::create();
         certificates.self_signed("server", arguments);
-        let server = Server::start(certificates, ANY_WAY, &[]);
+        let server = Server::start(Cluster::Old, certificates, ANY_WAY, &[]);
         assert!(server.encrypts("SSL Mode=Prefer") && server.encrypts("SSL Mode=Require"));
         assert!(server.encrypts("SSL Mode=VerifyCA;Root Certificate=~server.crt"));
         server.assert_refused("SSL Mode=VerifyCA;Root Certificate=~ca.crt", &["Root Certificate"]);
@@ -130,7 +136,7 @@ fn an_expired_certificate_is_refused_even_as_its_own_root() {
     let certificates = Certificates::create();
     certificates.openssl("req -new -nodes -out request -keyout server.key -subj /CN=server");
     certificates.openssl("x509 -req -in request -key server.key -days 0 -out server.crt");
-    let server = Server::start(certificates, ANY_WAY, &[]);
+    let server = Server::start(Cluster::Old, certificates, ANY_WAY, &[]);
     let sandbox = server.sandbox("SSL Mode=VerifyCA;Root Certificate=~server.crt");
     wait_until("its expiry", || ask_for_tls(&sandbox).stderr.contains("certificate: Expired"));
     assert!(server.encrypts("SSL Mode=Require"));
@@ -141,7 +147,7 @@ fn a_version_1_certificate_encrypts() {
     for protocol in ["ssl_max_protocol_version=TLSv1.2", "ssl_min_protocol_version=TLSv1.3"] {
         let certificates = Certificates::create();
         certificates.signed("server", "");
-        let server = Server::start(certificates, ANY_WAY, &[protocol]);
+        let server = Server::start(Cluster::Old, certificates, ANY_WAY, &[protocol]);
         assert!(server.encrypts("SSL Mode=Prefer") && server.encrypts("SSL Mode=Require"));
         if server.certificates.is_version_1("server") {
             server.assert_refused("SSL Mode=VerifyCA;Root Certificate=~ca.crt", &["version 1"]);
@@ -192,8 +198,10 @@ fn a_big_load_passes_and_a_refused_one_ends() {
 
 #[test]
 fn cancellation_reaches_the_server_with_and_without_tls() {
-    let server = Server::signed(ANY_WAY);
-    for keywords in ["SSL Mode=VerifyFull;Root Certificate=~ca.crt", "SSL Mode=Disable"] {
-        assert_cancels(&server.sandbox(keywords), &server.cluster);
+    for version in [Cluster::Old, Cluster::New] {
+        let server = Server::signed_on(version, ANY_WAY);
+        for keywords in ["SSL Mode=VerifyFull;Root Certificate=~ca.crt", "SSL Mode=Disable"] {
+            assert_cancels(&server.sandbox(keywords), &server.cluster);
+        }
     }
 }

@@ -179,20 +179,21 @@ fn replacing_by_delete_leaves_an_older_snapshot_its_rows() {
 
 #[test]
 fn the_rows_come_from_one_snapshot() {
-    let pair = Pair::create();
-    pair.both("CREATE TABLE t (id int, v int)");
-    pair.source.sql("INSERT INTO t SELECT generate_series(1, 200000), 0");
-    let mut lock = pair.source.session();
-    lock.sql("SELECT pg_advisory_lock(1)");
-    let query = "SELECT * FROM t WHERE CASE WHEN id = 100000 THEN pg_advisory_xact_lock(1) IS NOT NULL ELSE true END";
-    let mut load = pair.sandbox.start_call("SQLBulkInsert", &replace_from(&pair, query));
-    pair.source.wait_for_backend("wait_event = 'advisory'");
-    lock.sql("UPDATE t SET v = v + 1; SELECT pg_advisory_unlock(1)");
-    load.wait().output();
-    assert_eq!(
-        pair.target.sql("SELECT count(*), count(DISTINCT id), max(v) FROM t"),
-        "200000|200000|0"
-    );
+    Pair::each_way(|pair| {
+        pair.both("CREATE TABLE t (id int, v int)");
+        pair.source.sql("INSERT INTO t SELECT generate_series(1, 200000), 0");
+        let mut lock = pair.source.session();
+        lock.sql("SELECT pg_advisory_lock(1)");
+        let query = "SELECT * FROM t WHERE CASE WHEN id = 100000 THEN pg_advisory_xact_lock(1) IS NOT NULL ELSE true END";
+        let mut load = pair.sandbox.start_call("SQLBulkInsert", &replace_from(&pair, query));
+        pair.source.wait_for_backend("wait_event = 'advisory'");
+        lock.sql("UPDATE t SET v = v + 1; SELECT pg_advisory_unlock(1)");
+        load.wait().output();
+        assert_eq!(
+            pair.target.sql("SELECT count(*), count(DISTINCT id), max(v) FROM t"),
+            "200000|200000|0"
+        );
+    });
 }
 
 #[test]

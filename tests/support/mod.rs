@@ -58,7 +58,19 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
 
 /// A server for one test alone, with files in its data folder.
 pub fn own_server(settings: &[&str], files: &[PathBuf]) -> xtask::cluster::Cluster {
-    let psql = variable("TRANSLOAD_TEST_PSQL");
+    own_server_like(Cluster::Old, settings, files)
+}
+
+/// As [`own_server`], in the version of either cluster.
+pub fn own_server_like(
+    version: Cluster,
+    settings: &[&str],
+    files: &[PathBuf],
+) -> xtask::cluster::Cluster {
+    let psql = variable(match version {
+        Cluster::Old => "TRANSLOAD_TEST_PSQL",
+        Cluster::New => "TRANSLOAD_TEST_PSQL_NEW",
+    });
     let bin = Path::new(&psql).parent().unwrap();
     xtask::cluster::Cluster::start_with_files(
         bin,

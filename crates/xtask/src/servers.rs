@@ -34,12 +34,13 @@ impl Servers {
     }
 
     /// How the tests find everything.
-    fn variables(&self) -> Result<[(&str, String); 7]> {
+    fn variables(&self) -> Result<[(&str, String); 8]> {
         let vendor_python = self.vendor_python.clone().unwrap_or_default();
         Ok([
             ("TRANSLOAD_TEST_POSTGRES_OLD", self.old.admin.url()),
             ("TRANSLOAD_TEST_POSTGRES_NEW", self.new.admin.url()),
             ("TRANSLOAD_TEST_PSQL", self.old.admin.psql.display().to_string()),
+            ("TRANSLOAD_TEST_PSQL_NEW", self.new.admin.psql.display().to_string()),
             ("TRANSLOAD_TEST_PYTHON", self.python.display().to_string()),
             ("TRANSLOAD_TEST_VENDOR_PYTHON", vendor_python.display().to_string()),
             ("TRANSLOAD_TEST_PGBOUNCER", self.pgbouncer.display().to_string()),

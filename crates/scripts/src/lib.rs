@@ -1,0 +1,1 @@
+//! Runs RavenDB's SQL ETL scripts on an embedded JavaScript engine.

@@ -1,0 +1,1 @@
+//! The RavenDB driver: changes, deletes and attachments over HTTP.

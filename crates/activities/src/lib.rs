@@ -13,6 +13,7 @@ mod query;
 mod source;
 mod sql_query;
 mod task;
+mod watched;
 
 pub use activity::{Activity, Failure};
 pub use task::{Supervisor, Task};

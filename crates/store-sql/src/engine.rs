@@ -216,6 +216,12 @@ pub trait Syntax: Dialect {
         false
     }
 
+    /// For a catalog that hides foreign keys from a role, the ways to learn of tables beside the `seen` ones that a
+    /// delete from this table changes.
+    fn hidden_cascades(&self, _table: &TableName, _seen: &[TableName]) -> Option<HiddenCascades> {
+        None
+    }
+
     /// Whether `NOT EXISTS` reads a table without an index anew for each row. Such an engine takes its stage twice
     /// in one statement.
     fn scans_for_each_row(&self) -> bool {
@@ -272,6 +278,17 @@ pub struct Stage {
     pub create: Vec<String>,
     /// Drops it.
     pub drop: Vec<String>,
+}
+
+/// Queries that get around a catalog's silence on foreign keys.
+#[derive(Clone, Debug)]
+pub struct HiddenCascades {
+    /// Gives the names of those tables. It fails unless the role has the `right`.
+    pub listed: String,
+    /// That right.
+    pub right: &'static str,
+    /// Gives how many tables the session has opened so far, if a delete opens each that it could change.
+    pub opened: Option<&'static str>,
 }
 
 /// How an engine comes by a stage.

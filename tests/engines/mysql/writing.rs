@@ -199,3 +199,42 @@ fn a_role_without_receipts_fails_its_retry_and_does_not_load_twice() {
     assert!(failure.cause.contains("it cannot be known"), "{failure:?}");
     assert_eq!(db.sql(&format!("SELECT COUNT(*) FROM {table}")), "3");
 }
+
+#[test]
+fn no_delete_cascades_into_a_table_that_the_user_cannot_see() {
+    for server in SERVERS {
+        let mut sides = Sides::of(MyDb::create(server), "");
+        let (other, own) = (MyDb::beside(&sides.my.address), sides.my.address.name.clone());
+        sides.my.sql(
+            "CREATE TABLE `größe-1` (id int PRIMARY KEY, boss int, FOREIGN KEY (boss) REFERENCES `größe-1` (id) ON DELETE CASCADE);
+             CREATE TABLE `sicht-bär` (p int, FOREIGN KEY (p) REFERENCES `größe-1` (id) ON DELETE CASCADE);
+             CREATE TABLE strict (p int, FOREIGN KEY (p) REFERENCES `größe-1` (id))",
+        );
+        let user = sides.my.user(&format!("ALL ON {own}.*"));
+        sides.add_store("loader", &user.connection_string());
+        let load = |keys: &Value| {
+            sides.copy("pg SELECT 2 AS id, NULL::int AS boss", "loader größe-1", keys.clone())
+        };
+        let modes = [replace(), json!({"MergeKeys": ["id"], "DeleteMissing": true})];
+        for right in ["USAGE", "PROCESS"] {
+            sides.my.sql(&format!("GRANT {right} ON *.* TO {}", user.user));
+            for action in ["CASCADE", "SET NULL"] {
+                sides.my.sql("INSERT INTO `größe-1` VALUES (1, NULL)");
+                other.sql(&format!(
+                    "CREATE TABLE hidden (p int, FOREIGN KEY (p) REFERENCES {own}.`größe-1` (id) ON DELETE {action});
+                     INSERT INTO hidden VALUES (1)"
+                ));
+                for keys in &modes {
+                    let cause = load(keys).failure().cause;
+                    let advice = match (sides.is_mariadb(), right) {
+                        (true, "USAGE") => "Grant the user PROCESS",
+                        _ => ".hidden, through the ON DELETE action",
+                    };
+                    assert!(cause.contains(advice), "{cause}");
+                }
+                assert_eq!(other.sql("SELECT p FROM hidden; DROP TABLE hidden"), "1");
+                assert_eq!(load(&replace()).output()["rows"], 1);
+            }
+        }
+    }
+}

@@ -3,19 +3,13 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use async_trait::async_trait;
-use futures_util::{StreamExt, TryStreamExt, stream};
 use rows::{Batch, LogicalType, Value};
-use stores::{ChunkStream, Column, Progress, Result, Source, Wanted, off_thread};
+use stores::{Chunk, Result};
+
+use crate::watched::Watcher;
 
 /// For each column that was read, by index, the sum of its values' hashes. The order of rows does not matter to it.
 pub(super) type Fingerprints = BTreeMap<usize, u64>;
-
-/// A source that takes the fingerprints of what is read from it.
-pub(super) struct Fingerprinting {
-    pub(super) source: Box<dyn Source>,
-    pub(super) taken: Fingerprints,
-}
 
 fn sums(batch: &Batch) -> Vec<u64> {
     let mut spelled = String::new();
@@ -40,29 +34,13 @@ fn sums(batch: &Batch) -> Vec<u64> {
     batch.columns().iter().map(sum).collect()
 }
 
-#[async_trait]
-impl Source for Fingerprinting {
-    fn columns(&self) -> &[Column] {
-        self.source.columns()
-    }
-
-    async fn read<'a>(
-        &'a mut self,
-        columns: &[Wanted],
-        progress: &'a Progress,
-    ) -> Result<ChunkStream<'a>> {
-        let indexes: Vec<_> = columns.iter().map(|wanted| wanted.column).collect();
-        let state = (self.source.read(columns, progress).await?, &mut self.taken, indexes);
-        let chunks = stream::try_unfold(state, |(mut chunks, taken, indexes)| async move {
-            let Some(chunk) = chunks.try_next().await? else { return Ok(None) };
-            let batch = chunk.batch.clone();
-            for (index, sum) in indexes.iter().zip(off_thread(move || Ok(sums(&batch))).await?) {
-                let total = taken.entry(*index).or_default();
-                *total = total.wrapping_add(sum);
-            }
-            Ok(Some((chunk, (chunks, taken, indexes))))
-        });
-        Ok(chunks.boxed())
+impl Watcher for Fingerprints {
+    fn see(&mut self, chunk: &Chunk, columns: &[usize]) -> Result<()> {
+        for (column, sum) in columns.iter().zip(sums(&chunk.batch)) {
+            let total = self.entry(*column).or_default();
+            *total = total.wrapping_add(sum);
+        }
+        Ok(())
     }
 }
 

@@ -20,12 +20,13 @@ use stores::{
     Selection, Session, Source, Table, TableName, Transaction,
 };
 
-use super::fingerprint::{Fingerprinting, Fingerprints};
+use super::fingerprint::Fingerprints;
 use super::input::{PurgeInput, invalid};
 use super::{Job, Output};
 use crate::bulk_insert::{columns, once};
 use crate::query::given;
 use crate::source::{DatabaseSupply, Supply};
+use crate::watched::Watched;
 
 const IF_UNKNOWN: &str = "No row is lost: run the export again, which finds out and goes on";
 const AS_THEY_ARE: &str = "Check that Purge names the table that is read, and that the query gives its values as they are";
@@ -111,10 +112,10 @@ impl<'a> Purger<'a> {
         plan(&*source, table)?;
         let mut run = self.job.new_run(&mut *source, &before).await?;
         let published = async {
-            let mut source = Fingerprinting { source, taken: Fingerprints::new() };
+            let mut source = Watched { source, watcher: Fingerprints::new() };
             self.job.write(&self.folder, &mut run, &mut source).await?;
             // The delete would wait for ever for the locks that a query took.
-            let Fingerprinting { source, taken } = source;
+            let Watched { source, watcher: taken } = source;
             drop(source);
             let mut removed = self.remove(&mut *transaction, table, &run, Some(&taken)).await?;
             self.account_for(&run, &mut removed)?;
@@ -229,11 +230,11 @@ impl<'a> Purger<'a> {
         written: Option<&Fingerprints>,
     ) -> Result<Loaded> {
         let source = Box::new(Restore::open(&self.folder, slice::from_ref(run)).await?);
-        let mut source = Fingerprinting { source, taken: Fingerprints::new() };
+        let mut source = Watched { source, watcher: Fingerprints::new() };
         let load = plan(&source, table)?;
         let mut writer = transaction.writer(&load, &mut source).await?;
         stores::transfer(&mut source, &mut *writer, &load, None, &Progress::default()).await?;
-        for (column, sum) in &source.taken {
+        for (column, sum) in &source.watcher {
             if written.is_some_and(|written| written.get(column) != Some(sum)) {
                 return Err(ErrorKind::BadData.because(format!(
                     "column {}: {:?} does not give every value back as it was. Take another Format",

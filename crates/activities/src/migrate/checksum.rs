@@ -1,13 +1,14 @@
 //! Counts and checksums of rows in any order, which are the same for the same values in any engine.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use async_trait::async_trait;
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::TryStreamExt;
 use rows::{Cast, LogicalType, Value};
 use serde::{Deserialize, Serialize};
-use stores::{Chunk, ChunkStream, Column, Progress, Result, Source, Wanted, off_thread};
+use stores::{Chunk, ChunkStream, Progress, Result, Source, Wanted, off_thread};
 use twox_hash::XxHash64;
+
+use crate::watched::Watcher;
 
 /// So many rows, and the sum of their hashes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -155,44 +156,23 @@ fn hash_json(seed: u64, json: &serde_json::Value) -> u64 {
     }
 }
 
-/// A source that tallies its rows as they pass, so that a query runs only once.
-pub(super) struct Tallying {
-    pub(super) source: Box<dyn Source>,
+/// The sum of the rows that have passed so far.
+#[derive(Clone)]
+pub(super) struct Running {
     measure: Arc<Measure>,
-    tally: Mutex<Tally>,
+    pub(super) sum: Sum,
 }
 
-impl Tallying {
-    pub(super) fn new(source: Box<dyn Source>, measure: &Measure) -> Self {
-        Self { source, measure: Arc::new(measure.clone()), tally: Mutex::default() }
-    }
-
-    pub(super) fn sum(&self) -> Sum {
-        self.tally.lock().map(|tally| tally.sum).unwrap_or_default()
+impl Running {
+    pub(super) fn new(measure: &Measure) -> Self {
+        Self { measure: Arc::new(measure.clone()), sum: Sum::default() }
     }
 }
 
-#[async_trait]
-impl Source for Tallying {
-    fn columns(&self) -> &[Column] {
-        self.source.columns()
-    }
-
-    async fn read<'a>(
-        &'a mut self,
-        columns: &[Wanted],
-        progress: &'a Progress,
-    ) -> Result<ChunkStream<'a>> {
-        let (measure, tally) = (&self.measure, &self.tally);
-        let chunks = self.source.read(columns, progress).await?.and_then(move |chunk| async move {
-            let measure = measure.clone();
-            let (more, chunk) = off_thread(move || Ok((measure.chunk(&chunk)?, chunk))).await?;
-            if let Ok(mut tally) = tally.lock() {
-                tally.add(more);
-            }
-            Ok(chunk)
-        });
-        Ok(chunks.boxed())
+impl Watcher for Running {
+    fn see(&mut self, chunk: &Chunk, _columns: &[usize]) -> Result<()> {
+        self.sum = self.sum.plus(self.measure.chunk(chunk)?.sum);
+        Ok(())
     }
 }
 

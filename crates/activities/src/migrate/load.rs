@@ -11,7 +11,7 @@ use stores::{
     Source, Table, Transaction, Transfer, Wanted, ddl,
 };
 
-use super::checksum::{Measure, Sum, Tally, Tallying, common_type};
+use super::checksum::{Measure, Running, Sum, Tally, common_type};
 use super::define::run_all;
 use super::groups::{Group, groups};
 use super::journal::Content;
@@ -20,6 +20,7 @@ use super::plan::Action;
 use super::route::{Job, Reader, Route};
 use crate::bulk_insert::columns::{self, Matching};
 use crate::bulk_insert::incremental;
+use crate::watched::Watched;
 
 /// From this size on, a new table is loaded as a replace, which an engine may do in a faster way.
 const LARGE_TABLE_ROWS: u64 = 100_000;
@@ -196,7 +197,8 @@ impl Route<'_> {
             _ => Sum::default(),
         };
 
-        let mut source = Tallying::new(reader.open(&job.step.rows).await?, &measure);
+        let mut source =
+            Watched { source: reader.open(&job.step.rows).await?, watcher: Running::new(&measure) };
         let (transfer, read, mut notes) = self.copy(transaction, &mut source, job, &load).await?;
         let is_renewed = job.is_dropped() || job.status == Some(Status::Replaced);
         if is_renewed || matches!(load.mode, Mode::Delete { .. }) {
@@ -244,7 +246,7 @@ impl Route<'_> {
     async fn copy(
         &self,
         transaction: &mut dyn Transaction,
-        tallying: &mut Tallying,
+        tallying: &mut Watched<Running>,
         job: &Job,
         load: &Load,
     ) -> Result<(Transfer, Option<Sum>, Vec<String>)> {
@@ -265,7 +267,7 @@ impl Route<'_> {
             Some(transfer) => (transfer, None),
             None => (
                 stores::transfer(&mut *tallying, &mut *writer, load, None, progress).await?,
-                Some(tallying.sum()),
+                Some(tallying.watcher.sum),
             ),
         };
         let mut notes = tallying.source.notes();

@@ -61,7 +61,7 @@ impl<'a> Stage<'a> {
             merge.refuse_duplicates(connection, STAGE).await?;
         }
         self.apply(connection).await.map_err(|error| match error.kind() {
-            ErrorKind::BadData => error.and("A load with Rejects would list the rows"),
+            ErrorKind::BadData => error.and("SQLBulkInsert with Rejects would list the rows"),
             _ => error,
         })
     }

@@ -5,10 +5,10 @@ use stores::{
     IndexColumn, Reaction, Result, Structure, TableName,
 };
 
-use super::default;
 use super::session::Session;
 use super::syntax::string;
 use super::types::{self, Declared};
+use super::{default, innodb};
 use crate::engine::Purpose;
 
 /// A condition by which the server opens only this table.
@@ -319,20 +319,10 @@ impl Session {
 
     /// InnoDB's numbers for a table and its partitions, which only a user with `PROCESS` sees.
     pub(super) async fn storage_ids(&mut self, name: &TableName) -> Result<Generation> {
-        // InnoDB knows tables by the names of their files.
-        let file = |name: &str| -> String {
-            let pattern = |character: char| match character {
-                'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => character.to_string(),
-                _ if character.is_ascii() => format!("@{:04x}", u32::from(character)),
-                _ => "@(..|[0-9a-f]{4})".to_owned(),
-            };
-            name.chars().map(pattern).collect()
-        };
         let sql = format!(
-            "SELECT name, table_id FROM information_schema.{} WHERE name REGEXP '^{}/{}(#.*)?$'",
+            "SELECT name, table_id FROM information_schema.{} WHERE {}",
             if self.is_mysql_since((8, 0, 3)) { "innodb_tables" } else { "innodb_sys_tables" },
-            file(name.schema.as_deref().unwrap_or_default()),
-            file(&name.table)
+            innodb::names("name", name)
         );
         let ids = self.rows_if_allowed(&sql).await?.unwrap_or_default();
         Ok(ids.into_iter().map(|[name, id]| (name, id)).collect())

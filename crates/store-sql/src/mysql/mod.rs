@@ -5,6 +5,7 @@ pub(crate) mod cell;
 pub(crate) mod default;
 mod fault;
 mod fit;
+mod innodb;
 mod keywords;
 mod locks;
 mod login;

@@ -3,13 +3,13 @@
 use rows::{LogicalType, TextReader};
 use stores::{
     ColumnStructure, Counter, Dialect, ErrorKind, Filling, Index, NewType, Param, Reaction, Result,
-    Structure, ddl,
+    Structure, TableName, ddl,
 };
 
 use super::cell::{Cell, Rule};
-use super::fit;
 use super::types::{self, Declared};
-use crate::engine::{Lexicon, Split, Stage, Syntax};
+use super::{fit, innodb};
+use crate::engine::{HiddenCascades, Lexicon, Split, Stage, Syntax};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flavour {
@@ -254,6 +254,10 @@ impl Syntax for MySqlSyntax {
 
     fn first_row(&self, query: &str) -> String {
         format!("{query} LIMIT 1")
+    }
+
+    fn hidden_cascades(&self, table: &TableName, seen: &[TableName]) -> Option<HiddenCascades> {
+        Some(innodb::hidden_cascades(self.flavour, table, seen))
     }
 
     fn checks_each_row(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use stores::{Error, ErrorKind, ForeignKey, Reaction, Result, Structure, TableName};
 
+use super::hidden;
 use super::staged::{all, is_intercepted};
 use crate::link::Link;
 
@@ -21,12 +22,15 @@ impl Deletion<'_> {
         let (table, condition) =
             (link.syntax.table(&self.table.name), self.condition.unwrap_or("1 = 1"));
         let doomed = format!("{table} t WHERE {condition}");
-        let (own, others): (Vec<_>, Vec<_>) = link
-            .connection
-            .referrers(&self.table.name)
-            .await?
-            .into_iter()
-            .partition(|(child, _)| *child == self.table.name);
+        let referrers = link.connection.referrers(&self.table.name).await?;
+        let seen: Vec<_> = referrers.iter().map(|(child, _)| child.clone()).collect();
+        if let Some(refusal) = hidden::cascade(link, &self.table.name, &seen).await?
+            && link.has_rows(&doomed).await?
+        {
+            return Err(refusal);
+        }
+        let (own, others): (Vec<_>, Vec<_>) =
+            referrers.into_iter().partition(|(child, _)| *child == self.table.name);
         for (child, key) in others {
             self.refuse_referring_rows(link, &child, &key).await?;
         }
@@ -142,6 +146,6 @@ impl Deletion<'_> {
 
 pub(super) const ADVICE: &str = "Use MergeKeys without DeleteMissing, or remove those rows first";
 
-fn reaches_on(key: &ForeignKey) -> bool {
+pub(super) fn reaches_on(key: &ForeignKey) -> bool {
     !matches!(key.on_delete, Reaction::NoAction | Reaction::Restrict)
 }

@@ -1,6 +1,7 @@
 //! Writing into a database, all or nothing.
 
 mod clearing;
+mod hidden;
 mod merge;
 mod receipt;
 mod records;

@@ -170,7 +170,7 @@ impl<'a> Writer<'a> {
 
 fn advise(error: Error) -> Error {
     match error.kind() {
-        ErrorKind::BadData => error.and("A load with Rejects would list the rows"),
+        ErrorKind::BadData => error.and("SQLBulkInsert with Rejects would list the rows"),
         _ => error,
     }
 }

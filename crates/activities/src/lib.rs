@@ -12,6 +12,8 @@ mod migrate;
 mod query;
 mod source;
 mod sql_query;
+#[allow(dead_code, reason = "no activity uses it yet")]
+mod subset;
 mod task;
 mod watched;
 

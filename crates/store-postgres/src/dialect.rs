@@ -3,7 +3,7 @@
 use rows::LogicalType;
 use stores::{
     ColumnStructure, Counter, Deferral, Dialect, ErrorKind, Filling, Index, NewType, Result,
-    Structure,
+    Structure, TableName,
 };
 
 use crate::quote::{self, identifier, list};
@@ -62,6 +62,10 @@ impl Dialect for PostgresDialect {
 
     fn create_schema(&self, schema: &str) -> Option<String> {
         Some(format!("CREATE SCHEMA IF NOT EXISTS {}", identifier(schema)))
+    }
+
+    fn rename_table(&self, table: &TableName, to: &str) -> Option<String> {
+        Some(format!("ALTER TABLE {} RENAME TO {}", self.table(table), self.identifier(to)))
     }
 
     fn enter_schema(&self, schema: &str) -> Option<String> {

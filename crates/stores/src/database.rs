@@ -7,6 +7,7 @@ use std::fmt;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 
 use crate::{Answer, Error, ErrorKind, Result, Selection, Snapshot, Source, Transaction};
 
@@ -76,7 +77,7 @@ pub trait Session: Send {
 }
 
 /// A table's name as the user gave it. Drivers always quote it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TableName {
     /// The schema, or `None` for the connection's default.
     pub schema: Option<String>,

@@ -42,7 +42,8 @@ pub fn define(table: &Structure, dialect: &dyn Dialect) -> Definition {
         }
     }
     table.indexes.iter().for_each(|index| writer.index(index));
-    parts.extend(table.foreign_keys.iter().filter_map(|key| writer.foreign_key(key)));
+    let enforced = table.foreign_keys.iter().filter(|key| !key.is_virtual);
+    parts.extend(enforced.filter_map(|key| writer.foreign_key(key)));
     let create = create_statement(dialect, &table.name, &parts);
     Definition { create, ..writer.definition }
 }

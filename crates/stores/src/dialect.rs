@@ -102,6 +102,11 @@ pub trait Dialect: Send + Sync {
         Some(format!("CREATE SCHEMA {}", self.identifier(schema)))
     }
 
+    /// The statement that gives a table another name in its schema, if the engine has one.
+    fn rename_table(&self, _table: &TableName, _to: &str) -> Option<String> {
+        None
+    }
+
     /// The default that gives the current time in a column of this type.
     fn now(&self, logical: &LogicalType) -> Option<String> {
         match logical {

@@ -1,13 +1,15 @@
 //! A table's definition, in terms that every engine has.
 //!
 //! SQL in it is in the words of its `engine`, and only a table of that engine takes it.
+//! Subset archives hold these types as JSON, so their names never change, and a new field needs a default.
 
 use rows::LogicalType;
+use serde::{Deserialize, Serialize};
 
 use crate::{Column, DeclaredType, Table, TableName};
 
 /// A table as its catalog describes it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Structure {
     /// The [`Dialect::engine`](crate::Dialect::engine) of its database.
     pub engine: String,
@@ -32,7 +34,7 @@ pub struct Structure {
 }
 
 /// A column of a [`Structure`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ColumnStructure {
     /// The name, in its own case.
     pub name: String,
@@ -47,7 +49,7 @@ pub struct ColumnStructure {
 }
 
 /// How a table fills a column by itself.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Filling {
     /// With a value, in the one text spelling of the column's logical type.
     Constant(String),
@@ -67,7 +69,7 @@ pub enum Filling {
 }
 
 /// A key or an index.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Index {
     /// Its name.
     pub name: String,
@@ -84,7 +86,7 @@ pub struct Index {
 }
 
 /// A column of an [`Index`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct IndexColumn {
     /// Its name.
     pub name: String,
@@ -93,7 +95,7 @@ pub struct IndexColumn {
 }
 
 /// Columns whose values, unless one is NULL, are those of a row of the parent table.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ForeignKey {
     /// Its name.
     pub name: String,
@@ -109,10 +111,12 @@ pub struct ForeignKey {
     pub on_update: Reaction,
     /// When it is checked.
     pub deferral: Deferral,
+    /// Whether a user declared it, and the database knows nothing of it. Such a key is never created.
+    pub is_virtual: bool,
 }
 
 /// What becomes of rows whose parent goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "SQL's own words")]
 pub enum Reaction {
     NoAction,
@@ -123,7 +127,7 @@ pub enum Reaction {
 }
 
 /// Whether a check can wait for the commit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Deferral {
     /// It cannot.
     Never,
@@ -134,7 +138,7 @@ pub enum Deferral {
 }
 
 /// A condition that every row meets.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     /// Its name.
     pub name: String,

@@ -6,6 +6,7 @@
 //! ```
 
 mod encoding;
+mod encryption;
 mod folder;
 mod manifest;
 mod partitions;
@@ -16,6 +17,7 @@ mod sweep;
 mod writing;
 
 pub use encoding::{Codec, CsvDialect, Encoding, PartFormat};
+pub use encryption::{FileKey, seal, unseal};
 pub use folder::{Content, ExportFolder};
 pub use manifest::{Purge, Run, RunColumn, State, StoredPart};
 pub use restore::Restore;

@@ -170,5 +170,6 @@ fn foreign_key(row: &Row) -> ForeignKey {
         on_delete: reaction("confdeltype"),
         on_update: reaction("confupdtype"),
         deferral: deferral(row).unwrap_or(Deferral::Never),
+        is_virtual: false,
     }
 }

@@ -292,6 +292,7 @@ impl Session {
                 on_update: rule(2),
                 deferral: Deferral::Never,
                 name,
+                is_virtual: false,
             }
         });
         Ok(keys.collect())

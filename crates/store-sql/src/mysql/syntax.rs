@@ -106,6 +106,11 @@ impl Dialect for MySqlSyntax {
         Some(format!("CREATE DATABASE IF NOT EXISTS {}", self.identifier(schema)))
     }
 
+    fn rename_table(&self, table: &TableName, to: &str) -> Option<String> {
+        let to = TableName { schema: table.schema.clone(), table: to.to_owned() };
+        Some(format!("ALTER TABLE {} RENAME TO {}", self.table(table), self.table(&to)))
+    }
+
     fn now(&self, logical: &LogicalType) -> Option<String> {
         match logical {
             LogicalType::Instant { precision } => Some(format!("(UTC_TIMESTAMP({precision}))")),

@@ -246,6 +246,7 @@ async fn foreign_keys(
             on_update: reaction(&first[9]),
             on_delete: reaction(&first[10]),
             deferral: Deferral::Never,
+            is_virtual: false,
         };
         (table_of(&first[4..], wire.kind), key)
     });

@@ -204,6 +204,7 @@ pub(super) fn foreign_keys(rows: &[Record]) -> Vec<(TableName, ForeignKey)> {
             },
             on_update: Reaction::NoAction,
             deferral: deferral(first),
+            is_virtual: false,
         };
         (table("owner", "table_name"), key)
     };

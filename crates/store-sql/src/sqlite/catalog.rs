@@ -233,6 +233,7 @@ fn foreign_keys(db: &Connection, table: &str, deferrals: &[Deferral]) -> Result<
             on_delete: reaction(on_delete),
             on_update: reaction(on_update),
             deferral: deferrals.get(place).copied().unwrap_or(Deferral::Never),
+            is_virtual: false,
         }
     });
     Ok(keys.collect())

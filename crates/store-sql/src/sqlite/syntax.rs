@@ -3,7 +3,8 @@
 use rows::{LogicalType, TextReader};
 use rusqlite::types::ValueRef;
 use stores::{
-    ColumnStructure, Counter, Dialect, ErrorKind, Filling, Index, NewType, Param, Result, Structure,
+    ColumnStructure, Counter, Dialect, ErrorKind, Filling, Index, NewType, Param, Result,
+    Structure, TableName,
 };
 
 use super::types::{self, Affinity};
@@ -90,6 +91,10 @@ impl Dialect for SqliteSyntax {
 
     fn create_schema(&self, _schema: &str) -> Option<String> {
         None
+    }
+
+    fn rename_table(&self, table: &TableName, to: &str) -> Option<String> {
+        Some(format!("ALTER TABLE {} RENAME TO {}", self.table(table), self.identifier(to)))
     }
 
     fn now(&self, logical: &LogicalType) -> Option<String> {

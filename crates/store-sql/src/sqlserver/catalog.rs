@@ -342,6 +342,7 @@ async fn foreign_keys(
             on_delete: reaction(rows[0].get(6)),
             on_update: reaction(rows[0].get(7)),
             deferral: Deferral::Never,
+            is_virtual: false,
         };
         (rows[0].table(2), key)
     });

@@ -1,0 +1,4 @@
+//! Consistent subsets: rows with all that they refer to, taken into an archive and put into a database.
+
+mod archive;
+mod secret;

@@ -12,11 +12,19 @@ use crate::{ENGINE, batches};
 /// PostgreSQL cuts longer names in silence.
 pub(crate) const MAX_NAME_BYTES: usize = 63;
 
-pub(crate) struct PostgresDialect;
+/// PostgreSQL's SQL, for this store and for those that reach the server by another driver.
+pub struct PostgresDialect {
+    /// Another driver gives another name, since it cannot bring along a database's own types.
+    pub engine: &'static str,
+}
+
+impl PostgresDialect {
+    pub(crate) const OWN: Self = Self { engine: ENGINE };
+}
 
 impl Dialect for PostgresDialect {
     fn engine(&self) -> &'static str {
-        ENGINE
+        self.engine
     }
 
     fn max_name_bytes(&self) -> usize {

@@ -30,7 +30,9 @@ mod write;
 
 use std::sync::Arc;
 
+pub use dialect::PostgresDialect;
 pub use login::{Login, connector};
+pub use quote::literal;
 use settings::StoreSettings;
 use stores::Store;
 

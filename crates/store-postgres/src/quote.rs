@@ -5,7 +5,7 @@ use stores::TableName;
 pub(crate) use postgres_protocol::escape::escape_identifier as identifier;
 
 /// A string literal on one line, whatever the server's `standard_conforming_strings`.
-pub(crate) fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''").replace('\n', r"\n"))
 }
 

@@ -132,7 +132,7 @@ async fn refuse_rewritten(connection: &mut Connection, ids: &str) -> Result<()> 
 #[async_trait]
 impl Snapshot for PostgresSnapshot {
     fn dialect(&self) -> Arc<dyn Dialect> {
-        Arc::new(PostgresDialect)
+        Arc::new(PostgresDialect::OWN)
     }
 
     async fn schema(&mut self, name: Option<&str>) -> Result<Option<String>> {

@@ -64,7 +64,7 @@ fn reader(source: &dyn Source) -> Option<i32> {
 #[async_trait]
 impl Transaction for PostgresTransaction {
     fn dialect(&self) -> Arc<dyn Dialect> {
-        Arc::new(PostgresDialect)
+        Arc::new(PostgresDialect::OWN)
     }
 
     async fn execute(&mut self, sql: &str) -> Result<u64> {

@@ -5,6 +5,7 @@ mod chunk;
 mod database;
 pub mod ddl;
 mod dialect;
+pub mod documents;
 mod error;
 mod file;
 pub mod json;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use settings::StoreSettings;
 
+use crate::documents::DocumentStore;
 use crate::{Database, Error, ErrorKind, FileStore, FileToken, Result};
 
 /// A store type as settings name it, and the function that opens one. Opening does no I/O on the store.
@@ -18,6 +19,8 @@ pub enum Store {
     Database(Arc<dyn Database>),
     /// A store of files.
     Files(Arc<dyn FileStore>),
+    /// A store of JSON documents.
+    Documents(Arc<dyn DocumentStore>),
     /// A store that has no driver or could not be opened. Every use fails with this error.
     Unusable(Error),
 }
@@ -38,6 +41,7 @@ impl Store {
         match self {
             Self::Database(database) => database.check().await,
             Self::Files(files) => files.check().await,
+            Self::Documents(documents) => documents.check().await,
             Self::Unusable(error) => Err(error.clone()),
         }
     }
@@ -46,7 +50,7 @@ impl Store {
     pub fn connect_limit(&self) -> Duration {
         match self {
             Self::Database(database) => database.connect_limit(),
-            Self::Files(_) | Self::Unusable(_) => Duration::ZERO,
+            Self::Files(_) | Self::Documents(_) | Self::Unusable(_) => Duration::ZERO,
         }
     }
 }
@@ -96,6 +100,17 @@ impl Stores {
             Store::Unusable(error) => Err(error.clone()),
             Store::Files(_) => Err(ErrorKind::InvalidInput
                 .because(format!("store '{name}' holds files, and a database is needed"))),
+            Store::Documents(_) => Err(ErrorKind::InvalidInput
+                .because(format!("store '{name}' holds documents, and an SQL database is needed"))),
+        }
+    }
+
+    /// The store of documents of this name, or `None` if the name is that of another kind of store.
+    pub fn documents(&self, name: &str) -> Result<Option<Arc<dyn DocumentStore>>> {
+        match &self.find(name)?.store {
+            Store::Documents(documents) => Ok(Some(documents.clone())),
+            Store::Unusable(error) => Err(error.clone()),
+            Store::Database(_) | Store::Files(_) => Ok(None),
         }
     }
 
@@ -104,7 +119,7 @@ impl Stores {
         match &self.find(token.store())?.store {
             Store::Files(files) => Ok(files.clone()),
             Store::Unusable(error) => Err(error.clone()),
-            Store::Database(_) => Err(ErrorKind::InvalidInput
+            Store::Database(_) | Store::Documents(_) => Err(ErrorKind::InvalidInput
                 .because(format!("{token} names a database, and a file store is needed"))),
         }
     }
@@ -121,7 +136,7 @@ impl Stores {
             Store::Files(files) => {
                 Some(format!("{kind}://{name}/{}", files.path_of(on_disk.as_ref())?))
             }
-            Store::Database(_) | Store::Unusable(_) => None,
+            Store::Database(_) | Store::Documents(_) | Store::Unusable(_) => None,
         });
         let outside = || {
             ErrorKind::InvalidInput
@@ -136,7 +151,7 @@ impl Stores {
         let closing = self.0.iter().filter_map(|named| match &named.store {
             Store::Database(database) => Some(database.close()),
             Store::Files(files) => Some(files.close()),
-            Store::Unusable(_) => None,
+            Store::Documents(_) | Store::Unusable(_) => None,
         });
         join_all(closing).await;
     }

@@ -2,6 +2,7 @@
 
 mod activity;
 mod bulk_insert;
+mod document_etl;
 mod export;
 mod files;
 mod gzip;

@@ -87,19 +87,9 @@ impl SourceInput {
         let token =
             match (given(self.connection_name), given(self.file_token), given(self.file_name)) {
                 (Some(store), ..) => {
-                    let (selection, what) = match (self.query, given(self.table_name)) {
-                        (Some(query), None) => {
-                            let (query, what) = query.read(stores).await?;
-                            (Selection::Query(query), what)
-                        }
-                        (None, Some(table)) => {
-                            let name = TableName { schema: given(self.schema_name), table };
-                            (Selection::Table(name), "table".to_owned())
-                        }
-                        _ => return invalid("Source needs either Query or TableName"),
-                    };
-                    let place = format!("source {what} on store '{store}'");
-                    return Ok(Supply::Database(DatabaseSupply { store, selection, place }));
+                    let table = (self.schema_name, self.table_name);
+                    let supply = DatabaseSupply::new(stores, store, self.query, table).await?;
+                    return Ok(Supply::Database(supply));
                 }
                 (None, Some(token), _) => token.parse()?,
                 (None, None, Some(path)) => stores.token_of(&path)?,
@@ -127,6 +117,30 @@ impl SourceInput {
 }
 
 impl DatabaseSupply {
+    /// Reads the query's file if there is one.
+    pub(crate) async fn new(
+        stores: &Stores,
+        store: String,
+        query: Option<QueryInput>,
+        (schema, table): (Option<String>, Option<String>),
+    ) -> Result<Self> {
+        let (selection, what) = match (query, given(table)) {
+            (Some(query), None) => {
+                let (query, what) = query.read(stores).await?;
+                (Selection::Query(query), what)
+            }
+            (None, Some(table)) => {
+                (Selection::Table(TableName { schema: given(schema), table }), "table".to_owned())
+            }
+            _ => {
+                let cause = "Source needs either Query or TableName";
+                return Err(ErrorKind::InvalidInput.because(cause));
+            }
+        };
+        let place = format!("source {what} on store '{store}'");
+        Ok(Self { store, selection, place })
+    }
+
     pub(crate) async fn open(
         &self,
         session: Box<dyn Session>,

@@ -7,6 +7,8 @@ use std::rc::Rc;
 use flate2::bufread::MultiGzDecoder;
 use stores::{Error, ErrorKind};
 
+use crate::unreadable;
+
 /// How many times its size a compressed file may grow by default. Real tables stay under 100.
 pub const MAX_RATIO: u32 = 500;
 /// Up to this size no ratio is refused.
@@ -49,6 +51,19 @@ pub(crate) fn packed_with(packing: &str) -> Error {
     ErrorKind::BadData
         .because(format!("it is packed with {packing}, and only gzip and zstd can be read"))
         .and("Unpack it first")
+}
+
+/// The first bytes of a file's content, and all of it. It is an error if its packing cannot be undone.
+pub fn unpacked<'a>(
+    file: impl Read + 'a,
+    max_ratio: u32,
+) -> Result<(Vec<u8>, impl Read + 'a), Error> {
+    let (content, _) = decompressed(file, max_ratio).map_err(unreadable)?;
+    let (start, content) = peek(content).map_err(unreadable)?;
+    match other_packing(&start) {
+        Some(packing) => Err(packed_with(packing)),
+        None => Ok((start, content)),
+    }
 }
 
 /// The first bytes of a file, and the whole file again.

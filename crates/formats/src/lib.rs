@@ -25,7 +25,7 @@ pub mod text_values;
 mod writer;
 
 pub use blocking::{BlockingBytes, blocking};
-pub use compression::{Compression, MAX_RATIO, decompressed};
+pub use compression::{Compression, MAX_RATIO, decompressed, unpacked};
 pub use csv::read as read_csv;
 pub use csv::writer::{CsvStyle, CsvWriter};
 pub use excel::{XlsxWriter, open_excel};

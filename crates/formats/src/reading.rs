@@ -8,11 +8,11 @@ use stores::{Chunk, Error, ErrorKind, FileStore, Result, Wanted, spool_error};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::compression::{other_packing, packed_with, peek};
+use crate::compression::peek;
 use crate::guard::guarded;
 use crate::{
     BlockingBytes, Compression, Consumer, Format, Header, MAX_RATIO, Part, ReadOptions, blocking,
-    decompressed, unreadable,
+    unpacked, unreadable,
 };
 
 /// What a reader's thread tells.
@@ -130,11 +130,7 @@ fn unpack(
     channel: &mut Channel,
 ) -> Result<()> {
     let max_ratio = if options.exact { u32::MAX } else { options.max_ratio.unwrap_or(MAX_RATIO) };
-    let (content, _) = decompressed(file, max_ratio).map_err(unreadable)?;
-    let (start, mut content) = peek(content).map_err(unreadable)?;
-    if let Some(packing) = other_packing(&start) {
-        return Err(packed_with(packing));
-    }
+    let (start, mut content) = unpacked(file, max_ratio)?;
     match format_of(&start, part, options) {
         format @ (Format::Parquet | Format::Xlsx) => {
             let mut copy = tempfile::tempfile().map_err(|error| spool_error(&error))?;

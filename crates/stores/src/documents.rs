@@ -122,11 +122,20 @@ pub enum Existing {
 /// Single documents and attachments, of any collection.
 #[async_trait]
 pub trait Lookups: Send + Sync {
-    /// The JSON of each document, or `None` for one that does not exist.
-    async fn load(&self, ids: &[String]) -> Result<Vec<Option<String>>>;
+    /// One answer for each id: `None` for a document that does not exist.
+    async fn load(&self, ids: &[String]) -> Result<Vec<Option<Found>>>;
 
     /// The content of a document's attachment, or `None` if it has none of this name.
     async fn attachment(&self, id: &str, name: &str) -> Result<Option<Bytes>>;
+}
+
+/// A document that was looked up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Found {
+    /// Its id as the source spells it.
+    pub id: String,
+    /// A JSON object.
+    pub json: String,
 }
 
 /// What happened to one document.

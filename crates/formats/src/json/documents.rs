@@ -97,7 +97,7 @@ impl<R: Read> Documents<R> {
     }
 
     /// Whether the documents are elements of an array.
-    pub(super) fn in_array(&self) -> bool {
+    pub fn in_array(&self) -> bool {
         !matches!(self.after, After::Nothing | After::Document)
     }
 

@@ -3,6 +3,7 @@
 pub(crate) mod certificates;
 mod locks;
 mod oracle;
+mod oracle_answers;
 mod pgbouncer;
 mod pools;
 mod tls;

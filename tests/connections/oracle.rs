@@ -14,10 +14,10 @@ use super::certificates::Certificates;
 use crate::support::*;
 
 const PASSWORD: &str = "hunter2-Pass";
-const ACCEPT: u8 = 2;
+pub(super) const ACCEPT: u8 = 2;
 const REFUSE: u8 = 4;
 
-fn packet(kind: u8, body: &[u8]) -> Vec<u8> {
+pub(super) fn packet(kind: u8, body: &[u8]) -> Vec<u8> {
     [&(8 + body.len() as u16).to_be_bytes()[..], &[0, 0, kind, 0, 0, 0], body].concat()
 }
 
@@ -56,7 +56,7 @@ fn serve(mut socket: impl Read + Write, answer: &[u8]) -> String {
     request
 }
 
-fn sandbox(data_source: &str) -> Sandbox {
+pub(super) fn sandbox(data_source: &str) -> Sandbox {
     let string = format!("User Id=app;Password={PASSWORD};Data Source={data_source}");
     let mut sandbox = Sandbox::create();
     sandbox.store("erp", "oracle", &[("Config__ConnectionString", &string)]);

@@ -188,3 +188,21 @@ fn a_refused_row_commits_nothing_and_shows_no_value_or_is_set_aside() {
         server.has_run("SET XACT_ABORT OFF; SAVE") && server.has_run("ROLLBACK TRANSACTION part")
     );
 }
+
+/// The stand-in finds a row for the catalog query that has the user's name in it.
+#[test]
+fn a_table_that_would_hide_or_drop_rows_is_refused() {
+    let server = StandIn::start(&["a int"]);
+    let export = json!({
+        "Source": {"ConnectionName": "ms", "TableName": "t"},
+        "Destination": {"FileToken": "file://files/out.csv"},
+    });
+    let filtered = server.sandbox(&format!("{TRUSTING};UID=security_policies"));
+    let outcome = filtered.call("SQLExport", &export);
+    outcome.failure().assert("dFakto.SQL.QueryFailed", &["cannot be read whole", "use a Query"]);
+
+    let dropping = server.sandbox(&format!("{TRUSTING};UID=ignore_dup_key"));
+    let outcome = load(&dropping, "a\n1\n", json!({}));
+    outcome.failure().assert("dFakto.SQL.QueryFailed", &["index found", "IGNORE_DUP_KEY"]);
+    assert!(!server.has_run("INSERT BULK"));
+}

@@ -213,6 +213,7 @@ class Session(socketserver.BaseRequestHandler):
         user, host = field(40).decode("utf-16le"), field(52).decode("utf-16le")
         if password != PASSWORD:
             return error(18456, f"Login failed for user '{user}'.")
+        self.user = user
         say(f"login of {user} at {host}")
         answer = token(0xAD, b"\x01\x74\0\0\x04" + counted("stand-in") + b"\x10\0\0\0")
         if (user, host) == ("redirected", "127.0.0.1"):
@@ -241,6 +242,8 @@ class Session(socketserver.BaseRequestHandler):
             return texts([["U ", 0]], 2)
         elif "FROM sys.columns c" in sql:
             return texts([catalog_row(*column) for column in TABLES["t"]], 17)
+        elif self.user in sql and self.user in ("security_policies", "ignore_dup_key"):
+            return texts([["found"]], 1)
         elif "SELECT MIN(CASE" in sql:
             return number(None)
         elif sql.endswith(("@result", "ROWCOUNT_BIG()", "SELECT @@TRANCOUNT")):

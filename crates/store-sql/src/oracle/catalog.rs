@@ -6,7 +6,7 @@ use oracledb::ToDbValue;
 use stores::{Dialect, ErrorKind, ForeignKey, Generation, Result, Structure, TableName};
 
 use super::fault::{code, fault};
-use super::session::{self, Session};
+use super::session::Session;
 use super::structure::{self, Catalog, Record};
 use super::{claims, syntax};
 
@@ -49,7 +49,14 @@ pub(super) const GENERATION: &str = "SELECT subobject_name, object_id, data_obje
 pub(super) const OLDEST_TRANSACTION: &str =
     "SELECT NVL(CEIL(GREATEST(SYSDATE - MIN(start_date), 0) * 86400) + 1, 0) FROM gv$transaction";
 /// The view is missing, or the right to it.
-const HIDDEN: &[usize] = &[942, 1031];
+const HIDDEN: &[usize] = &[942, 1031, 41900];
+
+fn if_allowed<T>(answer: Result<T, oracledb::Error>) -> Result<Option<T>> {
+    match answer {
+        Err(error) if code(&error).is_some_and(|code| HIDDEN.contains(&code)) => Ok(None),
+        answer => answer.map(Some).map_err(fault),
+    }
+}
 
 /// The columns of the foreign keys that a table has as the child `c`, or that refer to it as the parent `p`.
 pub(super) fn foreign_keys(side: char) -> String {
@@ -68,19 +75,29 @@ pub(super) fn foreign_keys(side: char) -> String {
 }
 
 impl Session {
-    fn records(&self, sql: &str, binds: &[&dyn ToDbValue]) -> Result<Vec<Record>> {
+    fn ask(&self, sql: &str, binds: &[&dyn ToDbValue]) -> Result<Vec<Record>, oracledb::Error> {
         let record = |row: oracledb::Row| {
             let names = row.columns().iter().map(|column| column.name().to_lowercase());
             let value = |at| row.get::<Option<String>>(at).map(Option::unwrap_or_default);
             names.enumerate().map(|(at, name)| Ok((name, value(at)?))).collect::<Result<_, _>>()
         };
-        let rows = session::rows(&self.db, sql, binds);
-        rows.and_then(|rows| rows.into_iter().map(|row| record(row).map(Record)).collect())
-            .map_err(fault)
+        self.db.query(sql, binds)?.into_iter().map(|row| record(row).map(Record)).collect()
     }
 
-    fn about(&self, sql: &str, table: &TableName) -> Result<Vec<Record>> {
+    pub(super) fn records(&self, sql: &str, binds: &[&dyn ToDbValue]) -> Result<Vec<Record>> {
+        self.ask(sql, binds).map_err(fault)
+    }
+
+    pub(super) fn about(&self, sql: &str, table: &TableName) -> Result<Vec<Record>> {
         self.records(sql, &[&self.owner(table.schema.as_deref())?, &table.table])
+    }
+
+    pub(super) fn about_if_allowed(
+        &self,
+        sql: &str,
+        table: &TableName,
+    ) -> Result<Option<Vec<Record>>> {
+        if_allowed(self.ask(sql, &[&self.owner(table.schema.as_deref())?, &table.table]))
     }
 
     fn owner(&self, schema: Option<&str>) -> Result<String> {
@@ -125,7 +142,8 @@ impl Session {
     }
 
     pub(super) fn referrers(&self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
-        Ok(structure::foreign_keys(&self.about(&foreign_keys('p'), name)?))
+        let seen = structure::foreign_keys(&self.about(&foreign_keys('p'), name)?);
+        self.check_cascades(name, &seen).map(|()| seen)
     }
 
     pub(super) fn generation(&self, name: &TableName) -> Result<Generation> {
@@ -137,10 +155,8 @@ impl Session {
     }
 
     pub(super) fn oldest_transaction(&self) -> Result<Option<Duration>> {
-        match self.db.query_row(OLDEST_TRANSACTION, &[]).and_then(|row| row.get(0)) {
-            Err(error) if code(&error).is_some_and(|code| HIDDEN.contains(&code)) => Ok(None),
-            seconds => seconds.map(|seconds| Some(Duration::from_secs(seconds))).map_err(fault),
-        }
+        let seconds = self.db.query_row(OLDEST_TRANSACTION, &[]).and_then(|row| row.get(0));
+        if_allowed(seconds.map(Duration::from_secs))
     }
 
     /// Only a definition moves the counter, so that waits for the commit. Taking a number shows where it stands.

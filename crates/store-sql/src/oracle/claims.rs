@@ -3,18 +3,18 @@
 //! A key has two rows. A second session locks the first, which so outlasts the commit of a definition. The load's own
 //! transaction locks the other, so that a rival also waits for a commit that is under way when that session dies.
 
-use oracledb::Connection;
 use sha2::{Digest, Sha256};
 use stores::{Dialect, Error, ErrorKind, Result, Rival};
 
+use super::driver::{Driver, clean_up};
 use super::fault::{code, fault, is_busy};
-use super::session::{Session, log_in, rows};
+use super::session::{Session, log_in};
 
 pub(super) const TABLE: &str = "_transload_claims";
 const NO_SUCH_TABLE: usize = 942;
 
 pub(super) struct Claims {
-    keeper: Connection,
+    keeper: Driver,
     table: String,
     /// The rows of each key: the keeper's and the transaction's.
     held: Vec<[String; 2]>,
@@ -70,7 +70,7 @@ impl Claims {
     fn open(session: &Session) -> Result<Self> {
         let keeper = log_in(&session.options)?;
         let table = [&session.user, TABLE].map(|name| session.syntax.identifier(name)).join(".");
-        let find = || rows(&keeper, &format!("SELECT id FROM {table} WHERE 1 = 0"), &[]);
+        let find = || keeper.query(&format!("SELECT id FROM {table} WHERE 1 = 0"), &[]);
         match find() {
             Err(error) if code(&error) == Some(NO_SUCH_TABLE) => {
                 let created = keeper.execute(&create_table(&table), &[]);
@@ -85,11 +85,11 @@ impl Claims {
     }
 
     /// A row that was waited for may be gone when its lock is free, and is then provided again.
-    fn lock(&self, db: &Connection, id: &str, wait: &str) -> Result<bool> {
+    fn lock(&self, db: &Driver, id: &str, wait: &str) -> Result<bool> {
         for _ in 0..3 {
             let provided = self.keeper.execute(&provide_row(&self.table), &[&id]);
             provided.map_err(|error| advise(error, &self.table))?;
-            match rows(db, &lock_row(&self.table, wait), &[&id]) {
+            match db.query(&lock_row(&self.table, wait), &[&id]) {
                 Ok(found) if found.is_empty() => {}
                 Err(error) if is_busy(&error) => break,
                 found => return found.map(|_| true).map_err(fault),
@@ -99,13 +99,13 @@ impl Claims {
     }
 
     /// Before a commit, makes sure that no rival has had a key meanwhile, and that none gets it until the end.
-    pub(super) fn confirm(&self, db: &Connection) -> Result<()> {
+    pub(super) fn confirm(&self, db: &Driver) -> Result<()> {
         let lost = || {
             let cause = "the session that kept other loads out was lost, so nothing was committed";
             ErrorKind::QueryFailed.because(cause)
         };
         for [_, id] in &self.held {
-            if rows(db, &lock_row(&self.table, "NOWAIT"), &[id]).map_err(fault)?.is_empty() {
+            if db.query(&lock_row(&self.table, "NOWAIT"), &[id]).map_err(fault)?.is_empty() {
                 return Err(lost());
             }
         }
@@ -129,9 +129,11 @@ fn advise(error: oracledb::Error, table: &str) -> Error {
 impl Drop for Claims {
     fn drop(&mut self) {
         let delete = format!("DELETE FROM {} WHERE id IN (:1, :2)", self.table);
-        for [one, other] in &self.held {
-            let _ = self.keeper.execute(&delete, &[one, other]);
-        }
-        let _ = self.keeper.commit();
+        clean_up(|| {
+            for [one, other] in &self.held {
+                let _ = self.keeper.execute(&delete, &[one, other]);
+            }
+            let _ = self.keeper.commit();
+        });
     }
 }

@@ -130,6 +130,11 @@ impl Connection for OracleConnection {
         self.thread.call(move |session| session.structure(&name)).await
     }
 
+    async fn check_readable(&mut self, table: &Structure) -> Result<()> {
+        let name = table.name.clone();
+        self.thread.call(move |session| session.check_readable(&name)).await
+    }
+
     async fn referrers(&mut self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
         let name = name.clone();
         self.thread.call(move |session| session.referrers(&name)).await
@@ -141,8 +146,8 @@ impl Connection for OracleConnection {
     }
 
     async fn lock(&mut self, table: &Structure, access: Access) -> Result<()> {
-        let name = table.name.clone();
-        self.thread.call(move |session| session.lock(&name, access)).await
+        let table = table.clone();
+        self.thread.call(move |session| session.lock(&table, access)).await
     }
 
     async fn generation(&mut self, table: &Structure) -> Result<Generation> {

@@ -9,9 +9,11 @@ use oracledb::{
 use rows::{Batch, Value};
 use stores::{ColumnStructure, Dialect, ErrorKind, Result};
 
-use super::fault::{fault, shielded};
+use super::driver::shielded;
+use super::fault::fault;
 use super::json;
 use super::session::Session;
+use super::syntax::STAGE_PREFIX;
 use super::types::{Type, Zone};
 use super::values::{self, Checked};
 use crate::engine::Insertion;
@@ -132,29 +134,42 @@ pub(super) fn statement(dialect: &dyn Dialect, into: &Insertion) -> (String, Vec
     (format!("INSERT INTO {} ({names}) VALUES ({binds})", into.table), order)
 }
 
+/// With `DEFAULT ON NULL`, the server would put in another value.
+pub(super) fn may_replace_null(column: &ColumnStructure) -> bool {
+    !column.nullable && column.filling.is_some()
+}
+
 impl Session {
     pub(super) fn insert(&mut self, into: &Insertion, batch: &Batch) -> Result<u64> {
         if into.columns.is_empty() {
             return Err(ErrorKind::InvalidInput.because("a load into Oracle must fill a column"));
         }
         let (sql, order) = statement(&*self.syntax, into);
+        // A stage's rows go on into the locked table.
+        let is_stage = into.table.starts_with(STAGE_PREFIX);
+        let refuses_null = |column: &ColumnStructure| {
+            may_replace_null(column) || (is_stage && self.replacing_null.contains(&column.name))
+        };
+        let refuses_null: Vec<_> = into.columns.iter().map(refuses_null).collect();
         let (mut binds, mut scratch, mut inserted) = (Vec::new(), String::new(), 0);
         for first in (0..batch.len()).step_by(MAX_ROWS) {
             binds.clear();
             for row in first..batch.len().min(first + MAX_ROWS) {
                 for (at, kind) in &order {
                     let (column, value) = (&into.columns[*at], batch.columns()[*at].get(row));
-                    binds.push(self.bind(value, column, *kind, &mut scratch)?.map_err(|why| {
-                        let error = ErrorKind::BadData.because(why);
-                        match batch.len() {
-                            1 => error.at(format_args!("column {}", column.name)),
-                            _ => error.at(format_args!(
-                                "row {} of them, column {}",
-                                row + 1,
-                                column.name
-                            )),
-                        }
-                    })?);
+                    binds.push(self.bind(value, refuses_null[*at], *kind, &mut scratch)?.map_err(
+                        |why| {
+                            let error = ErrorKind::BadData.because(why);
+                            match batch.len() {
+                                1 => error.at(format_args!("column {}", column.name)),
+                                _ => error.at(format_args!(
+                                    "row {} of them, column {}",
+                                    row + 1,
+                                    column.name
+                                )),
+                            }
+                        },
+                    )?);
                 }
             }
             inserted += self.send(&sql, &binds, order.len())?;
@@ -166,12 +181,13 @@ impl Session {
     fn bind<'a>(
         &mut self,
         value: Option<Value<'a>>,
-        column: &ColumnStructure,
+        refuses_null: bool,
         kind: Type,
         scratch: &mut String,
     ) -> Result<Checked<Bind<'a>>> {
-        // With DEFAULT ON NULL, the server would put in another value.
-        if value.is_none() && !column.nullable && column.filling.is_some() {
+        let is_empty = matches!(value, Some(Value::Text("") | Value::Binary([])));
+        let is_null = value.is_none() || (is_empty && self.options.empty_as_null);
+        if is_null && refuses_null {
             return Ok(Err("it cannot be NULL"));
         }
         Ok(match Bind::new(value, kind, self.options.empty_as_null, scratch) {

@@ -1,14 +1,19 @@
-//! JSON text to and from Oracle's binary JSON, which has more types of scalars.
+//! JSON text as Oracle's binary JSON.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use oracledb::JsonValue;
-use serde_json::{Number, Value};
+use serde_json::Value;
 
 use super::values::{self, Checked};
 
 pub(super) fn document(text: &str) -> Checked<JsonValue> {
-    encode(serde_json::from_str(text).map_err(|_| "the text is not JSON, or is nested too deep")?)
+    let document =
+        serde_json::from_str(text).map_err(|_| "the text is not JSON, or is nested too deep")?;
+    match keys_fit(&document) {
+        true => encode(document),
+        false => Err("the document's different keys take 64 KiB or more; load it into a CLOB"),
+    }
 }
 
 fn encode(value: Value) -> Checked<JsonValue> {
@@ -30,36 +35,25 @@ fn encode(value: Value) -> Checked<JsonValue> {
     })
 }
 
-/// Keys are sorted, since the driver keeps no order and a document must have one text.
-pub(super) fn decode(value: JsonValue) -> Checked<Value> {
-    let number = |text: String| text.parse::<Number>().map_or(Value::String(text), Value::Number);
-    Ok(match value {
-        JsonValue::Null => Value::Null,
-        JsonValue::Boolean(value) => value.into(),
-        JsonValue::Number(value) => number(value.to_string()),
-        JsonValue::BinaryFloat(value) => number(rows::Value::Float32(value).to_string()),
-        JsonValue::BinaryDouble(value) => number(rows::Value::Float64(value).to_string()),
-        JsonValue::String(text) => text.into(),
-        JsonValue::Raw(bytes) | JsonValue::JsonId(bytes) => hex::encode_upper(bytes).into(),
-        JsonValue::Timestamp(time) => time.to_string().into(),
-        JsonValue::IntervalYM(interval) => {
-            let mut text = String::new();
-            values::spell_months(interval, &mut text);
-            text.into()
+/// The driver writes a damaged document once its different keys of up to 255 bytes take 64 KiB.
+fn keys_fit(document: &Value) -> bool {
+    let (mut keys, mut rest) = (HashSet::new(), vec![document]);
+    while let Some(value) = rest.pop() {
+        match value {
+            Value::Array(items) => rest.extend(items),
+            Value::Object(members) => {
+                keys.extend(members.keys().filter(|key| key.len() <= 0xff));
+                rest.extend(members.values());
+            }
+            _ => {}
         }
-        JsonValue::IntervalDS(interval) => {
-            let mut text = String::new();
-            values::spell_days(interval, &mut text)?;
-            text.into()
-        }
-        JsonValue::JsonArray(items) => items.into_iter().map(decode).collect::<Checked<_>>()?,
-        JsonValue::JsonObject(members) => {
-            let sorted: BTreeMap<_, _> = members.into_iter().collect();
-            let members = sorted.into_iter().map(|(key, value)| Ok((key, decode(value)?)));
-            Value::Object(members.collect::<Checked<_>>()?)
-        }
-        JsonValue::Vector(_) => {
-            return Err("the document holds a vector; select it with JSON_SERIALIZE");
-        }
-    })
+    }
+    keys.iter().map(|key| key.len() + 1).sum::<usize>() <= 0xffff
+}
+
+/// The server's text with sorted keys, since the driver writes them in any order and a document must have one text.
+pub(super) fn sorted(text: &str) -> String {
+    let Ok(mut document) = serde_json::from_str::<Value>(text) else { return text.to_owned() };
+    document.sort_all_objects();
+    document.to_string()
 }

@@ -1,10 +1,11 @@
 //! The columns and rows of a query.
 
-use oracledb::{JsonValue, Metadata, Row, Statement};
+use oracledb::{Metadata, Row, Statement};
 use rows::Value;
 use stores::{Dialect, ErrorKind, Result};
 
-use super::fault::{self, fault, fault_in, shielded};
+use super::driver::shielded;
+use super::fault::{self, fault, fault_in};
 use super::session::{Locale, Session};
 use super::types::{Type, Zone};
 use super::values::{self, Checked};
@@ -55,10 +56,6 @@ impl Output {
         let cause = format!("column {name} has the type {declared}, which cannot be read");
         Err(ErrorKind::InvalidInput.because(cause).and(advice))
     }
-
-    fn is_lob(&self) -> bool {
-        matches!(self.kind, Type::Clob | Type::Blob)
-    }
 }
 
 impl Session {
@@ -84,23 +81,22 @@ impl Session {
     }
 
     pub(super) fn read(&self, sql: &str, columns: &[Output], outlet: &Outlet<Reply>) -> Result<()> {
-        let lobs = columns.iter().filter(|column| column.is_lob());
-        let lobs: Vec<_> = lobs.map(|column| self.syntax.identifier(&column.field.name)).collect();
-        let query = syntax::with_lengths(sql, &lobs);
+        let named = |column: &Output| (self.syntax.identifier(&column.field.name), column.kind);
+        let query = syntax::readable(sql, &columns.iter().map(named).collect::<Vec<_>>());
+        let lobs = columns.iter().filter(|column| column.kind.is_lob()).count();
         let builder = self.db.statement(&query).map_err(fault)?;
-        // `query` cannot be shielded, so it decodes no row.
         let statement = builder.prefetch_rows(0).fetch_array_size(self.fetch_rows(columns)).build();
-        let cursor = statement.and_then(|statement| statement.query(&[])).map_err(|error| {
+        let cursor = statement.and_then(|statement| self.db.open(statement, &[])).map_err(|error| {
             match fault::code(&error) {
-                Some(code) if !lobs.is_empty() && NO_SUBQUERY.contains(&code) => fault(error).and(
-                    "A query with a LOB is read as a subquery, whose columns need plain names of their own",
+                Some(code) if query != sql && NO_SUBQUERY.contains(&code) => fault(error).and(
+                    "A query with a LOB or JSON is read as a subquery, whose columns need plain names of their own",
                 ),
                 _ => fault(error),
             }
         })?;
 
         shielded(cursor, |cursor| {
-            if cursor.columns().len() != columns.len() + lobs.len() {
+            if cursor.columns().len() != columns.len() + lobs {
                 return Err(ErrorKind::QueryFailed.because("the query's columns have just changed"));
             }
             outlet.send(Reply::Columns(columns.iter().map(|c| c.field.clone()).collect()))?;
@@ -137,8 +133,8 @@ fn gather(
 ) -> Result<(), oracledb::Error> {
     let mut length_at = columns.len();
     for (at, column) in columns.iter().enumerate() {
-        let is_empty = column.is_lob() && row.get::<Option<u64>>(length_at)? == Some(0);
-        length_at += usize::from(column.is_lob());
+        let is_empty = column.kind.is_lob() && row.get::<Option<u64>>(length_at)? == Some(0);
+        length_at += usize::from(column.kind.is_lob());
         text.clear();
         let read = match column.kind {
             Type::Number(limits) => row.get::<Option<_>>(at)?.map(|number| {
@@ -176,8 +172,8 @@ fn gather(
                 let spelled = values::spell_days(interval, text);
                 spelled.map(|()| None).inspect_err(|_| *text = interval.to_string())
             }),
-            Type::Json => row.take::<Option<JsonValue>>(at)?.map(|document| {
-                *text = json::decode(document)?.to_string();
+            Type::Json => row.get::<Option<&str>>(at)?.map(|document| {
+                *text = json::sorted(document);
                 Ok(None)
             }),
         };

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use oracledb::{Connection, ErrorKind as Kind, OracleTimestamp, Row, ToDbValue};
-use stores::{Access, Dialect, Error, ErrorKind, Result, TableName};
+use oracledb::{ErrorKind as Kind, OracleTimestamp};
+use stores::{Access, Dialect, Error, ErrorKind, Result, Structure};
 
 use super::claims::Claims;
-use super::fault::{fault, fault_in, is_busy, shielded};
+use super::driver::{Driver, shielded};
+use super::fault::{fault, fault_in, is_busy};
+use super::insert::may_replace_null;
 use super::options::Options;
 use super::syntax::{Effect, OracleSyntax};
 use super::values;
@@ -44,7 +46,8 @@ pub(super) struct Locale {
 }
 
 pub(super) struct Session {
-    pub(super) db: Connection,
+    /// It comes first, so that its transaction has ended when the claims go.
+    pub(super) db: Driver,
     pub(super) options: Arc<Options>,
     pub(super) syntax: Arc<OracleSyntax>,
     pub(super) locale: Locale,
@@ -55,6 +58,8 @@ pub(super) struct Session {
     pub(super) lock_timeout: Duration,
     /// Definitions that wait for the commit, which they would otherwise bring about.
     pub(super) after_commit: Vec<String>,
+    /// The columns of the locked table that may put another value in place of NULL.
+    pub(super) replacing_null: Vec<String>,
     abandoned: Arc<AtomicBool>,
     /// Whether the database's character set has a character.
     characters: HashMap<char, bool>,
@@ -63,14 +68,14 @@ pub(super) struct Session {
     has_only_read: bool,
 }
 
-pub(super) fn log_in(options: &Options) -> Result<Connection> {
+pub(super) fn log_in(options: &Options) -> Result<Driver> {
     let login = catch_unwind(AssertUnwindSafe(|| oracledb::connect(options.config.clone())));
     let login = login.map_err(|_| {
         unreachable(options, "the driver cannot follow the server's answer").and(
             "If the server requires native network encryption, which is not supported, use tcps",
         )
     })?;
-    let db = login.map_err(|error| match error.kind() {
+    let db = login.map(Driver::new).map_err(|error| match error.kind() {
         Kind::CallTimeoutExceeded => unreachable(options, "no answer within Connection Timeout"),
         Kind::DbError(_) => unreachable(options, &fault(error).to_string()),
         _ => unreachable(options, &error.to_string()),
@@ -84,15 +89,6 @@ pub(super) fn unreachable(options: &Options, cause: &str) -> Error {
         .because(format!("cannot connect to store '{}': {cause}", options.store))
 }
 
-/// The rows of one of our own queries.
-pub(super) fn rows(
-    db: &Connection,
-    sql: &str,
-    binds: &[&dyn ToDbValue],
-) -> Result<Vec<Row>, oracledb::Error> {
-    shielded(db.query(sql, binds)?, |cursor| cursor.collect())
-}
-
 impl Session {
     pub(super) fn open(options: Arc<Options>, abandoned: Arc<AtomicBool>) -> Result<Self> {
         let db = log_in(&options)?;
@@ -101,7 +97,7 @@ impl Session {
     }
 
     fn learn(
-        db: Connection,
+        db: Driver,
         options: Arc<Options>,
         abandoned: Arc<AtomicBool>,
     ) -> Result<Self, oracledb::Error> {
@@ -115,7 +111,7 @@ impl Session {
             national_is_utf16: facts.get::<&str>(5)? == "AL16UTF16",
             local_offset: values::micros(epoch, 0).ok().filter(|_| is_fixed),
         };
-        let schemas = rows(&db, QUOTED_SCHEMAS, &[])?;
+        let schemas = db.query(QUOTED_SCHEMAS, &[])?;
         let syntax = OracleSyntax {
             version: db.version()?.0,
             max_name_bytes: db.max_identifier_length()?,
@@ -132,6 +128,7 @@ impl Session {
             claims: None,
             lock_timeout: Duration::ZERO,
             after_commit: Vec::new(),
+            replacing_null: Vec::new(),
             abandoned,
             characters: HashMap::new(),
             is_open: false,
@@ -149,7 +146,7 @@ impl Session {
     }
 
     pub(super) fn execute(&self, sql: &str) -> Result<()> {
-        self.db.execute(sql, &[]).map(drop).map_err(fault)
+        self.db.execute(sql, &[]).map_err(fault)
     }
 
     /// The server replaces a character that its set lacks without a word, so each one is tried once.
@@ -240,7 +237,10 @@ impl Session {
         self.has_only_read && self.claims.is_none() && self.db.rollback().is_ok()
     }
 
-    pub(super) fn lock(&mut self, table: &TableName, access: Access) -> Result<()> {
+    pub(super) fn lock(&mut self, table: &Structure, access: Access) -> Result<()> {
+        let replacing = table.columns.iter().filter(|column| may_replace_null(column));
+        self.replacing_null = replacing.map(|column| column.name.clone()).collect();
+        let table = &table.name;
         self.has_only_read = false;
         // No mode keeps out only its own kind, so merges keep out every writer.
         let mode = match access {
@@ -252,7 +252,7 @@ impl Session {
         self.wait_for(&format!("table {table}"), |wait| {
             match self.db.execute(&format!("{sql} {wait}"), &[]) {
                 Err(error) if is_busy(&error) => Ok(false),
-                locked => locked.map(|_| true).map_err(fault),
+                locked => locked.map(|()| true).map_err(fault),
             }
         })
     }
@@ -277,15 +277,5 @@ impl Session {
             }
         }
         Ok(())
-    }
-}
-
-/// Logging off commits, and after a failed statement the driver may not know that there is something to roll back.
-/// The claims go after that.
-impl Drop for Session {
-    fn drop(&mut self) {
-        let _ = self.db.set_call_timeout(None);
-        let _ = self.db.rollback();
-        let _ = self.db.close();
     }
 }

@@ -14,6 +14,7 @@ use super::values::{self, Checked};
 use crate::engine::{Lexicon, Savepoint, Split, Stage, Syntax};
 
 pub(super) const ENGINE: &str = "oracle";
+pub(super) const STAGE_PREFIX: &str = "ORA$PTT_TRANSLOAD_";
 const MAX_LITERAL_BYTES: usize = 4000;
 
 pub(crate) struct OracleSyntax {
@@ -259,7 +260,7 @@ impl Syntax for OracleSyntax {
     /// The one kind of table whose creation does not commit. It can have no index, and goes with its transaction.
     fn stage(&self, _table: &Structure, columns: &[ColumnStructure], _keys: &[String]) -> Stage {
         static STAGES: AtomicU64 = AtomicU64::new(1);
-        let name = format!("ORA$PTT_TRANSLOAD_{}", STAGES.fetch_add(1, Ordering::Relaxed));
+        let name = format!("{STAGE_PREFIX}{}", STAGES.fetch_add(1, Ordering::Relaxed));
         let column = |c: &ColumnStructure| format!("{} {}", self.identifier(&c.name), c.declared);
         let columns = columns.iter().map(column).collect::<Vec<_>>().join(", ");
         let create =
@@ -335,13 +336,24 @@ impl Effect {
     }
 }
 
-/// A query with the lengths of these columns after its own. They tell an empty LOB, which the driver gives as NULL.
-pub(super) fn with_lengths(query: &str, lobs: &[String]) -> String {
-    if lobs.is_empty() {
+/// A query with these quoted columns, as the driver reads it exactly.
+///
+/// The lengths of its LOBs come after its own columns, since the driver gives an empty one as NULL. JSON comes as
+/// text, since the driver misplaces the values of a binary document that has relative offsets.
+pub(super) fn readable(query: &str, columns: &[(String, Type)]) -> String {
+    let has_json = columns.iter().any(|(_, kind)| *kind == Type::Json);
+    if !has_json && !columns.iter().any(|(_, kind)| kind.is_lob()) {
         return query.to_owned();
     }
-    let lengths = lobs.iter().zip(1..).map(|(lob, at)| format!("LENGTH(q.{lob}) AS length_{at}"));
-    format!("SELECT q.*, {} FROM ({query}\n) q", lengths.collect::<Vec<_>>().join(", "))
+    let values = columns.iter().map(|(name, kind)| match kind {
+        Type::Json => format!("JSON_SERIALIZE(q.{name} RETURNING CLOB) AS {name}"),
+        _ => format!("q.{name}"),
+    });
+    // The name of an unnamed expression may be no identifier.
+    let mut values = if has_json { values.collect() } else { vec!["q.*".to_owned()] };
+    let lobs = columns.iter().filter(|(_, kind)| kind.is_lob()).zip(1..);
+    values.extend(lobs.map(|((name, _), at)| format!("LENGTH(q.{name}) AS length_{at}")));
+    format!("SELECT {} FROM ({query}\n) q", values.join(", "))
 }
 
 /// Moves an identity past the numbers in its column.

@@ -116,6 +116,10 @@ impl Type {
         }
     }
 
+    pub(super) fn is_lob(self) -> bool {
+        matches!(self, Self::Clob | Self::Blob)
+    }
+
     /// Whether its values can be longer than a `VARCHAR2`.
     pub(super) fn is_large(self) -> bool {
         use Type as T;

@@ -13,7 +13,7 @@ use tiberius::{ColumnData, SqlBulkCopyOption, TokenRow};
 use super::connection::Session;
 use super::syntax::{TransactSql, string};
 use super::times::Precision;
-use super::types::{MAX_BULK_UNITS, Text, Type, is_western};
+use super::types::{MAX_BULK_UNITS, TRIMS, Text, Type, is_western};
 use super::{encode, fault};
 use crate::engine::{Insertion, Syntax};
 
@@ -123,6 +123,11 @@ fn is_large(value: Value) -> bool {
     }
 }
 
+fn ends_in_padding(value: Value) -> bool {
+    matches!(value, Value::Binary([.., 0]))
+        || matches!(value, Value::Text(text) if text.ends_with(' '))
+}
+
 struct Cells<'a> {
     rows: Vec<TokenRow<'a>>,
     /// The values that are NULL in `rows` since they are too large, with their row and column.
@@ -144,6 +149,9 @@ fn cells<'a>(
             let value = values.get(row);
             if value.is_none() && !column.nullable {
                 return Err(refusal(column, "NULL is not allowed in this"));
+            }
+            if value.is_some_and(ends_in_padding) && column.declared.ends_with(TRIMS) {
+                return Err(refusal(column, "the spaces or zeros at the end would be lost in"));
             }
             let cell = encode::cell(value, types[index], times);
             let cell = cell.map_err(|reason| refusal(column, reason))?;
@@ -251,6 +259,26 @@ mod tests {
             values.push(Some(Value::Text(text)));
             let direct = goes_directly(&column("c", declared), &values.finish(), western_database);
             assert_eq!(direct, expected, "{declared}");
+        }
+    }
+
+    #[test]
+    fn a_column_without_ansi_padding_refuses_what_it_would_cut() {
+        for (declared, value, is_cut) in [
+            ("varchar(9)", Value::Text("a "), true),
+            ("varchar(9)", Value::Text(" a"), false),
+            ("varbinary(9)", Value::Binary(&[1, 0]), true),
+            ("varbinary(9)", Value::Binary(&[0, 1]), false),
+        ] {
+            let is_refused = |declared: &str| {
+                let column = column("c", declared);
+                let mut values = ColumnBuilder::new(&column.logical, 1, 0);
+                values.push(Some(value));
+                let into = Insertion { table: "[t]".to_owned(), columns: vec![column] };
+                cells(&into, &Batch::new(1, [values.finish()]), Precision::Exact, false).is_err()
+            };
+            assert!(!is_refused(declared));
+            assert_eq!(is_refused(&format!("{declared}{TRIMS}")), is_cut, "{value}");
         }
     }
 

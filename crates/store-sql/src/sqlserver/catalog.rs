@@ -11,7 +11,7 @@ use stores::{
 use super::connection::Session;
 use super::syntax::{TransactSql, string};
 use super::times::Precision;
-use super::types::{Type, declare};
+use super::types::{TRIMS, Type, declare};
 use crate::engine::Field;
 use crate::texts;
 
@@ -38,7 +38,7 @@ const COLUMNS: &str = "\
         c.max_length, c.[precision], c.scale, c.collation_name, c.is_nullable,
         c.is_computed, x.definition, c.default_object_id, d.definition, c.generated_always_type,
         c.is_identity, CAST(i.seed_value AS varchar(40)), CAST(i.increment_value AS varchar(40)),
-        CAST(i.last_value AS varchar(40)), c.encryption_type
+        CAST(i.last_value AS varchar(40)), c.encryption_type, c.is_ansi_padded
     FROM sys.columns c
     LEFT JOIN sys.types t ON t.user_type_id = c.user_type_id
     LEFT JOIN sys.computed_columns x ON x.object_id = c.object_id AND x.column_id = c.column_id
@@ -86,30 +86,16 @@ const LEFT_OUT: &str = "\
     UNION ALL SELECT 'the system versioning of column', name FROM sys.columns
         WHERE object_id = @id AND generated_always_type <> 0";
 
-/// A role sees the foreign keys only of tables on which it has some right.
-const HAS_UNSEEN_REFERRERS: &str = "\
-    SELECT 1 WHERE OBJECTPROPERTY(@id, 'TableHasForeignRef') = 1
-        AND HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DEFINITION') = 0
-        AND HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'SELECT') = 0";
-
-const DISGUISES: &str = "\
-    SELECT 'a security policy filters its rows' FROM sys.security_predicates p
-        JOIN sys.security_policies y ON y.object_id = p.object_id
-        WHERE p.target_object_id = @id AND p.predicate_type = 0 AND y.is_enabled = 1
-    UNION ALL SELECT 'this user lacks UNMASK for its masked columns' FROM sys.columns
-        WHERE object_id = @id AND is_masked = 1
-            AND HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK') = 0";
-
 const GENERATION: &str = "SELECT object_id, create_date FROM sys.objects WHERE object_id = @id";
 
-struct Row(Vec<Option<String>>);
+pub(super) struct Row(Vec<Option<String>>);
 
 impl Row {
     fn get(&self, index: usize) -> Option<&str> {
         self.0.get(index)?.as_deref()
     }
 
-    fn text(&self, index: usize) -> String {
+    pub(super) fn text(&self, index: usize) -> String {
         self.get(index).unwrap_or_default().to_owned()
     }
 
@@ -136,7 +122,7 @@ async fn rows(session: &mut Session, sql: &str) -> Result<Vec<Row>> {
     Ok(texts(session, sql).await?.into_iter().map(Row).collect())
 }
 
-async fn about(session: &mut Session, name: &TableName, sql: &str) -> Result<Vec<Row>> {
+pub(super) async fn about(session: &mut Session, name: &TableName, sql: &str) -> Result<Vec<Row>> {
     let name = string(&session.syntax.table(name));
     rows(session, &format!("DECLARE @id int = OBJECT_ID({name}); {sql}")).await
 }
@@ -236,7 +222,14 @@ pub(super) async fn structure(session: &mut Session, name: &TableName) -> Result
 
 /// A row of [`COLUMNS`]. Definitions are NULL for a role without `VIEW DEFINITION`.
 fn column(row: &Row, times: Precision, left_out: &mut Vec<String>) -> ColumnStructure {
-    let (name, declared) = (row.text(0), row.declared(&row.text(1), 2));
+    let (name, mut declared) = (row.text(0), row.declared(&row.text(1), 2));
+    let varies = matches!(
+        (row.get(1), row.is(6)),
+        (Some("varchar" | "varbinary"), _) | (Some("binary"), true)
+    );
+    if varies && row.get(17) == Some("false") && !declared.contains("(max)") {
+        declared += TRIMS;
+    }
     let logical = Type::parse(&declared).logical(times);
     if matches!(logical, LogicalType::Instant { .. }) {
         left_out.push(format!("the offsets of column {name}, whose times come in UTC"));
@@ -297,29 +290,8 @@ fn index(rows: &[Row], syntax: TransactSql) -> Option<Index> {
     Some(Index { name: first.text(0), unique: first.is(2), constraint, columns, special })
 }
 
-pub(super) async fn check_readable(session: &mut Session, name: &TableName) -> Result<()> {
-    let Some(disguise) = about(session, name, DISGUISES).await?.pop() else { return Ok(()) };
-    Err(ErrorKind::QueryFailed.because(format!(
-        "table {name} cannot be read whole: {}. To copy what this user sees, use a Query",
-        disguise.text(0)
-    )))
-}
-
-pub(super) async fn referrers(
-    session: &mut Session,
-    name: &TableName,
-) -> Result<Vec<(TableName, ForeignKey)>> {
-    if !about(session, name, HAS_UNSEEN_REFERRERS).await?.is_empty() {
-        return Err(ErrorKind::QueryFailed.because(format!(
-            "other tables refer to {name}, and this user cannot see whether a change would reach their rows. \
-             Grant it VIEW DEFINITION on the database"
-        )));
-    }
-    foreign_keys(session, name, "referenced_object_id").await
-}
-
 /// The keys that have the table at this `end`, each with the table that holds it.
-async fn foreign_keys(
+pub(super) async fn foreign_keys(
     session: &mut Session,
     name: &TableName,
     end: &str,
@@ -358,6 +330,25 @@ pub(super) async fn generation(session: &mut Session, name: &TableName) -> Resul
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn marks_the_columns_that_cut_the_ends_of_values() {
+        for (name, bytes, is_padded, expected) in [
+            ("varchar", "9", "false", "varchar(9) COLLATE c /* ANSI_PADDING OFF */"),
+            ("varbinary", "9", "false", "varbinary(9) /* ANSI_PADDING OFF */"),
+            ("varchar", "9", "true", "varchar(9) COLLATE c"),
+            ("varchar", "-1", "false", "varchar(max) COLLATE c"),
+            ("int", "4", "false", "int"),
+        ] {
+            let mut row = vec![None; 18];
+            for (at, text) in [(1, name), (2, bytes), (5, "c"), (17, is_padded)] {
+                row[at] = Some(text.to_owned());
+            }
+            let declared = column(&Row(row), Precision::Exact, &mut Vec::new()).declared;
+            assert_eq!(declared, expected);
+            assert_eq!(Type::parse(&declared), Type::parse(&declared.replace(TRIMS, "")));
+        }
+    }
 
     #[test]
     fn reads_defaults_as_the_server_keeps_them() {

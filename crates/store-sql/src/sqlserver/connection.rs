@@ -20,7 +20,7 @@ use super::login::Client;
 use super::syntax::{TransactSql, string};
 use super::times::Precision;
 use super::types::is_western;
-use super::{catalog, fault};
+use super::{catalog, fault, rights};
 use crate::engine::{Connection, Field, Insertion, Purpose, Reply, Syntax};
 use crate::texts;
 
@@ -250,11 +250,11 @@ impl Connection for Session {
     }
 
     async fn check_readable(&mut self, table: &Structure) -> Result<()> {
-        catalog::check_readable(self, &table.name).await
+        rights::check_readable(self, &table.name).await
     }
 
     async fn referrers(&mut self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
-        catalog::referrers(self, name).await
+        rights::referrers(self, name).await
     }
 
     /// `KILL` cannot run in a transaction, so a rival is awaited and never evicted.
@@ -263,6 +263,7 @@ impl Connection for Session {
     }
 
     async fn lock(&mut self, table: &Structure, access: Access) -> Result<()> {
+        rights::check_writable(self, &table.name).await?;
         let name = self.syntax.table(&table.name);
         let mode = match access {
             Access::Append => "Shared",

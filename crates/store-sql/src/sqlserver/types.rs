@@ -9,6 +9,8 @@ use super::times::Precision;
 pub(super) const MAX_BULK_UNITS: u32 = 2000;
 /// The longest that is a clustered key.
 const MAX_KEY_UNITS: u32 = 450;
+/// Ends the type of an old column that drops the spaces or zeros at the end of a value.
+pub(super) const TRIMS: &str = " /* ANSI_PADDING OFF */";
 
 /// A type as its SQL declares it, taken apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +95,7 @@ pub(super) fn is_western(collation: &str) -> bool {
 impl<'a> Type<'a> {
     /// Reads what [`declare`] and [`for_logical`] write.
     pub(crate) fn parse(declared: &'a str) -> Self {
+        let declared = declared.trim_end_matches(TRIMS);
         let (sql, collation) = match declared.split_once(" COLLATE ") {
             Some((sql, collation)) => (sql, Some(collation)),
             None => (declared, None),

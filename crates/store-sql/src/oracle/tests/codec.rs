@@ -176,10 +176,24 @@ fn null_is_bound_with_the_type_of_its_columns_values() {
 
 #[test]
 fn json_keeps_its_numbers_and_has_one_text() {
-    let document = json::document(r#"{"b": [12345678901234567890.12, 1e2, ""], "a": null}"#);
-    let text = json::decode(document.unwrap()).unwrap().to_string();
-    assert_eq!(text, r#"{"a":null,"b":[12345678901234567890.12,100,""]}"#);
+    let document = json::document("[12345678901234567890.12, 1e2]").unwrap();
+    assert_eq!(
+        format!("{document:?}"),
+        "JsonArray([Number(12345678901234567890.12), Number(100)])"
+    );
+    let text = json::sorted(r#"{"b": [12345678901234567890.12, {"d": 1, "c": ""}], "a": null}"#);
+    assert_eq!(text, r#"{"a":null,"b":[12345678901234567890.12,{"c":"","d":1}]}"#);
     assert!(json::document(&format!("[0.{}]", "1".repeat(41))).is_err());
+}
+
+#[test]
+fn json_with_more_keys_than_the_driver_can_write_is_refused() {
+    let document = |keys: usize| {
+        let objects: Vec<_> = (0..keys).map(|key| format!(r#"{{"{key:015}": 1}}"#)).collect();
+        json::document(&format!("[{0}, {0}]", objects.join(",")))
+    };
+    assert!(document(4095).is_ok());
+    assert!(document(4096).unwrap_err().contains("64 KiB"));
 }
 
 proptest! {

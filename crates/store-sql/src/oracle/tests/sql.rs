@@ -1,7 +1,8 @@
 use rows::LogicalType;
 use stores::{Dialect, ErrorKind, Param, TableName};
 
-use super::super::syntax::{Effect, with_lengths};
+use super::super::syntax::{Effect, readable};
+use super::super::types::Type;
 use super::super::{fault, insert};
 use super::{column, logical, syntax};
 use crate::engine::{Insertion, Syntax};
@@ -70,11 +71,16 @@ fn an_update_joins_by_rowid() {
 }
 
 #[test]
-fn only_a_query_with_lobs_is_wrapped() {
-    assert_eq!(with_lengths("SELECT a FROM t", &[]), "SELECT a FROM t");
+fn only_a_query_with_lobs_or_json_is_wrapped() {
+    let columns = [("A", Type::Date), ("B", Type::Json), ("C", Type::Clob)];
+    let columns = columns.map(|(name, kind)| (name.to_owned(), kind));
+    assert_eq!(readable("SELECT a FROM t", &columns[..1]), "SELECT a FROM t");
+    assert!(readable("SELECT c FROM t", &columns[2..]).starts_with("SELECT q.*, LENGTH(q.C)"));
+    assert!(readable("SELECT a, b FROM t", &columns[..2]).contains("JSON_SERIALIZE"));
     assert_eq!(
-        with_lengths("SELECT a FROM t -- all", &["A".into()]),
-        "SELECT q.*, LENGTH(q.A) AS length_1 FROM (SELECT a FROM t -- all\n) q"
+        readable("SELECT * FROM t -- all", &columns),
+        "SELECT q.A, JSON_SERIALIZE(q.B RETURNING CLOB) AS B, q.C, LENGTH(q.C) AS length_1 \
+         FROM (SELECT * FROM t -- all\n) q"
     );
 }
 

@@ -1,0 +1,72 @@
+//! What a user's rights and a table's options would hide from a read, a load or a delete.
+
+use stores::{ErrorKind, ForeignKey, Reaction, Result, TableName};
+
+use super::catalog::{about, foreign_keys};
+use super::connection::Session;
+
+// In these queries, `@id` is the table.
+
+/// A role sees the foreign keys only of tables on which it has some right.
+const HAS_UNSEEN_REFERRERS: &str = "\
+    SELECT 1 WHERE OBJECTPROPERTY(@id, 'TableHasForeignRef') = 1
+        AND HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DEFINITION') = 0
+        AND HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'SELECT') = 0";
+
+/// A policy can be in any schema, and the right to read its table does not show it.
+const FILTERS: &str = "\
+    SELECT 'a security policy filters its rows' FROM sys.security_predicates p
+        JOIN sys.security_policies y ON y.object_id = p.object_id
+        WHERE p.target_object_id = @id AND p.predicate_type = 0 AND y.is_enabled = 1
+    UNION ALL SELECT 'without VIEW DEFINITION on the database, this user cannot see whether a security policy filters its rows'
+        WHERE OBJECTPROPERTY(@id, 'IsUserTable') = 1
+            AND HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DEFINITION') = 0
+            AND HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'ALTER ANY SECURITY POLICY') = 0";
+
+const MASKS: &str = "\
+    SELECT 'this user lacks UNMASK for its masked columns' FROM sys.columns
+    WHERE object_id = @id AND is_masked = 1
+        AND HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK') = 0";
+
+const DROPS_DUPLICATES: &str = "\
+    SELECT name FROM sys.indexes WHERE object_id = @id AND ignore_dup_key = 1 AND is_disabled = 0";
+
+async fn first(session: &mut Session, name: &TableName, sql: &str) -> Result<Option<String>> {
+    Ok(about(session, name, sql).await?.first().map(|row| row.text(0)))
+}
+
+pub(super) async fn check_readable(session: &mut Session, name: &TableName) -> Result<()> {
+    let sql = format!("{FILTERS} UNION ALL {MASKS}");
+    let Some(disguise) = first(session, name, &sql).await? else { return Ok(()) };
+    Err(ErrorKind::QueryFailed.because(format!(
+        "table {name} cannot be read whole: {disguise}. To copy what this user sees, use a Query"
+    )))
+}
+
+pub(super) async fn check_writable(session: &mut Session, name: &TableName) -> Result<()> {
+    let Some(index) = first(session, name, DROPS_DUPLICATES).await? else { return Ok(()) };
+    Err(ErrorKind::QueryFailed.because(format!(
+        "index {index} of {name} would drop rows without an error. Rebuild it with IGNORE_DUP_KEY = OFF"
+    )))
+}
+
+pub(super) async fn referrers(
+    session: &mut Session,
+    name: &TableName,
+) -> Result<Vec<(TableName, ForeignKey)>> {
+    if first(session, name, HAS_UNSEEN_REFERRERS).await?.is_some() {
+        return Err(ErrorKind::QueryFailed.because(format!(
+            "other tables refer to {name}, and this user cannot see whether a change would reach their rows. \
+             Grant it VIEW DEFINITION on the database"
+        )));
+    }
+    let referrers = foreign_keys(session, name, "referenced_object_id").await?;
+    for (child, _) in referrers.iter().filter(|(_, key)| key.on_delete != Reaction::NoAction) {
+        if let Some(filter) = first(session, child, FILTERS).await? {
+            return Err(ErrorKind::QueryFailed.because(format!(
+                "deleting from {name} could change {child} unnoticed: {filter}"
+            )));
+        }
+    }
+    Ok(referrers)
+}

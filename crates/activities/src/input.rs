@@ -9,7 +9,8 @@ use stores::{Error, ErrorKind, Result};
 const LEFTOVERS: [&str; 5] = ["Name", "Value", "Type", "Format", "Timeout"];
 
 /// Reads the input by its schema. A near miss of a known key is refused, and so is a key of another level. Other
-/// unknown keys are logged, unless the schema lists them under `x-ignored`.
+/// unknown keys are logged, unless the schema lists them under `x-ignored`, or denies them because one
+/// that is overlooked would do harm.
 pub(crate) fn read<T: DeserializeOwned>(input: Value, schema: &Schema) -> Result<T> {
     let mut unknown = Vec::new();
     let input = respell(input, schema.as_value(), "", &mut unknown)?;
@@ -86,7 +87,15 @@ fn respell(value: Value, schema: &Value, place: &str, unknown: &mut Vec<Unknown>
             given.retain(|key, value| {
                 !value.is_null() && !ignored.iter().any(|name| name.eq_ignore_ascii_case(key))
             });
-            respell_keys(given, known, place, unknown).map(Value::Object)
+            let respelled = respell_keys(given, known, place, unknown)?;
+            let is_closed = keyword(schema, "additionalProperties") == Some(&Value::Bool(false));
+            match unknown.iter().find(|unknown| is_closed && unknown.place == place) {
+                Some(Unknown { key, .. }) => {
+                    let keys: Vec<_> = known.keys().map(String::as_str).collect();
+                    Err(invalid(place, format!("unknown key {key}; it has {}", keys.join(", "))))
+                }
+                None => Ok(Value::Object(respelled)),
+            }
         }
         (Value::String(_), Some(known))
             if let Some(name) =

@@ -1,4 +1,6 @@
 //! Counts and checksums of rows in any order, which are the same for the same values in any engine.
+//!
+//! Subset archives store them, so the hash of a value never changes.
 
 use std::sync::Arc;
 
@@ -12,13 +14,13 @@ use crate::watched::Watcher;
 
 /// So many rows, and the sum of their hashes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Sum {
-    pub(super) rows: u64,
-    pub(super) hash: u64,
+pub(crate) struct Sum {
+    pub(crate) rows: u64,
+    pub(crate) hash: u64,
 }
 
 impl Sum {
-    pub(super) fn plus(self, other: Self) -> Self {
+    pub(crate) fn plus(self, other: Self) -> Self {
         Self { rows: self.rows + other.rows, hash: self.hash.wrapping_add(other.hash) }
     }
 
@@ -29,17 +31,17 @@ impl Sum {
 
 /// How the values of some columns are compared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Measure {
+pub(crate) struct Measure {
     /// What each is cast to first.
-    pub(super) types: Vec<LogicalType>,
+    pub(crate) types: Vec<LogicalType>,
     /// Whether JSON is compared by its content, since the destination may print it in a way of its own.
-    pub(super) reads_json: bool,
+    pub(crate) reads_json: bool,
 }
 
 /// What was seen of some rows.
 #[derive(Debug, Default)]
-pub(super) struct Tally {
-    pub(super) sum: Sum,
+pub(crate) struct Tally {
+    pub(crate) sum: Sum,
     /// Each column's highest integer, or 0.
     pub(super) highest: Vec<i64>,
 }
@@ -54,7 +56,7 @@ pub(super) fn common_type(from: &LogicalType, to: &LogicalType) -> LogicalType {
 }
 
 impl Measure {
-    pub(super) async fn tally(&self, mut chunks: ChunkStream<'_>) -> Result<Tally> {
+    pub(crate) async fn tally(&self, mut chunks: ChunkStream<'_>) -> Result<Tally> {
         let (measure, mut tally) = (Arc::new(self.clone()), Tally::default());
         while let Some(chunk) = chunks.try_next().await? {
             let measure = measure.clone();
@@ -71,7 +73,7 @@ impl Measure {
         self.tally(source.read(&wanted, &unseen).await?).await
     }
 
-    fn chunk(&self, chunk: &Chunk) -> Result<Tally> {
+    pub(crate) fn chunk(&self, chunk: &Chunk) -> Result<Tally> {
         let (batch, flaws) = chunk.cast(&self.types)?;
         let (mut hashes, mut text) = (vec![0; batch.len()], String::new());
         let mut highest = Vec::new();
@@ -160,7 +162,7 @@ fn hash_json(seed: u64, json: &serde_json::Value) -> u64 {
 #[derive(Clone)]
 pub(super) struct Running {
     measure: Arc<Measure>,
-    pub(super) sum: Sum,
+    pub(crate) sum: Sum,
 }
 
 impl Running {

@@ -1,6 +1,6 @@
 //! `Migrate`: creates tables, loads them from one snapshot, checks them, and gives them their keys.
 
-mod checksum;
+pub(crate) mod checksum;
 mod define;
 mod design;
 mod groups;
@@ -8,7 +8,7 @@ mod input;
 mod journal;
 mod key_types;
 mod load;
-mod names;
+pub(crate) mod names;
 mod output;
 mod plan;
 mod route;

@@ -6,25 +6,25 @@ use twox_hash::XxHash64;
 
 /// Names that must differ.
 #[derive(Clone)]
-pub(super) struct Namespace {
+pub(crate) struct Namespace {
     max_bytes: usize,
     ignores_case: bool,
     taken: HashSet<String>,
 }
 
 impl Namespace {
-    pub(super) fn new(max_bytes: usize, ignores_case: bool) -> Self {
+    pub(crate) fn new(max_bytes: usize, ignores_case: bool) -> Self {
         Self { max_bytes, ignores_case, taken: HashSet::new() }
     }
 
     /// Takes a name as it is, if it fits and is free.
-    pub(super) fn reserve(&mut self, name: &str) -> bool {
+    pub(crate) fn reserve(&mut self, name: &str) -> bool {
         let key = if self.ignores_case { name.to_lowercase() } else { name.to_owned() };
         (1..=self.max_bytes).contains(&name.len()) && self.taken.insert(key)
     }
 
     /// Takes the name, or else as much of it as fits before a hash of the whole.
-    pub(super) fn take(&mut self, wanted: &str) -> String {
+    pub(crate) fn take(&mut self, wanted: &str) -> String {
         let (mut name, mut seed) = (wanted.to_owned(), 0);
         while !self.reserve(&name) {
             let end = format!("_{:06x}", XxHash64::oneshot(seed, wanted.as_bytes()) >> 40);

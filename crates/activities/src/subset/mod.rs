@@ -1,4 +1,5 @@
 //! Consistent subsets: rows with all that they refer to, taken into an archive and put into a database.
 
 mod archive;
+mod mask;
 mod secret;

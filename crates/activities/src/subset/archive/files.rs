@@ -180,7 +180,7 @@ struct Writer {
 pub(super) async fn create(
     task: &Task,
     token: FileToken,
-    password: Option<&SecretString>,
+    password: Option<SecretString>,
 ) -> Result<Box<dyn Writing>> {
     let folder = Folder { store: task.stores.files(&token)?, token };
     folder.refuse_namesake().await?;
@@ -192,7 +192,7 @@ pub(super) async fn create(
     Ok(Box::new(Writer {
         run: folder.run(&format!("subset-{}-{unique}", Timestamp::now().as_second()))?,
         folder,
-        secrets: password.map(|password| (password.clone(), FileKey::generate())),
+        secrets: password.map(|password| (password, FileKey::generate())),
         parts: BTreeMap::new(),
         progress: task.progress.clone(),
         may_be_published: false,
@@ -261,7 +261,7 @@ struct Reader {
 pub(super) async fn open(
     task: &Task,
     token: FileToken,
-    password: Option<&SecretString>,
+    password: Option<SecretString>,
 ) -> Result<(Vec<ArchivedTable>, Box<dyn Reading>)> {
     let folder = Folder { store: task.stores.files(&token)?, token };
     folder.refuse_namesake().await?;
@@ -278,7 +278,7 @@ pub(super) async fn open(
     let invalid = |cause| Err(ErrorKind::InvalidInput.because(cause));
     let json = match (mark.encrypted, password) {
         (false, None) => bytes,
-        (true, Some(password)) => unseal(bytes, password.clone()).await?,
+        (true, Some(password)) => unseal(bytes, password).await?,
         (true, None) => return invalid("it is encrypted: give its Password"),
         (false, Some(_)) => {
             return invalid(

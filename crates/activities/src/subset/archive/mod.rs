@@ -4,12 +4,13 @@
 
 mod files;
 mod index;
+mod schema;
 
 use std::fmt;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use serde::Deserialize;
 use stores::{Column, Error, ErrorKind, FileToken, Result, Source, Structure};
 
@@ -18,12 +19,14 @@ use crate::Task;
 
 /// Where the archive is: `FileToken`, or else `ConnectionName` with `SchemaName`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase", default)]
+#[serde(rename_all = "PascalCase", default, deny_unknown_fields)]
 pub(crate) struct Archive {
     /// The archive's folder in a file store.
     file_token: Option<String>,
     /// Encrypts the files, with the names and the structure of the tables.
     password: Option<Secret>,
+    /// A file that holds the password, which keeps it out of the execution's history.
+    password_file_token: Option<String>,
     /// The database store that holds the archive.
     connection_name: Option<String>,
     /// The archive's schema in that store.
@@ -31,7 +34,7 @@ pub(crate) struct Archive {
 }
 
 enum Place<'a> {
-    Files(FileToken, Option<&'a SecretString>),
+    Files(FileToken),
     Schema(&'a str, Option<&'a str>),
 }
 
@@ -39,29 +42,32 @@ impl Archive {
     /// Refuses input that names no usable store. It does no I/O.
     pub(crate) fn check(&self, task: &Task) -> Result<()> {
         match self.place()? {
-            Place::Files(folder, _) => task.stores.files(&folder).map(drop),
+            Place::Files(folder) => task.stores.files(&folder).map(drop),
             Place::Schema(store, _) => task.stores.database(store).map(drop),
         }
     }
 
     fn place(&self) -> Result<Place<'_>> {
         let invalid = |cause: &str| Err(ErrorKind::InvalidInput.because(cause).at("Archive"));
-        let password = self.password.as_ref().map(|password| &password.0);
+        let has_password = self.password.is_some() || self.password_file_token.is_some();
         match (&self.file_token, &self.connection_name) {
             (Some(_), Some(_)) => invalid("give FileToken or ConnectionName, not both"),
             (None, None) => invalid("give FileToken, or ConnectionName with SchemaName"),
             (Some(_), None) if self.schema_name.is_some() => {
                 invalid("SchemaName goes with ConnectionName, not with FileToken")
             }
-            (Some(_), None) if password.is_some_and(|text| text.expose_secret().is_empty()) => {
-                invalid("Password is empty. Leave it out for an archive that is not encrypted")
-            }
-            (Some(token), None) => Ok(Place::Files(files::folder_of(token)?, password)),
-            (None, Some(_)) if password.is_some() => {
+            (Some(token), None) => Ok(Place::Files(files::folder_of(token)?)),
+            (None, Some(_)) if has_password => {
                 invalid("Password encrypts only files, and cannot protect a schema")
             }
             (None, Some(store)) => Ok(Place::Schema(store, self.schema_name.as_deref())),
         }
+    }
+
+    async fn password(&self, task: &Task) -> Result<Option<SecretString>> {
+        let given =
+            Secret::given(&task.stores, "Password", &self.password, &self.password_file_token);
+        given.await.map_err(|error| error.at("Archive"))
     }
 
     fn blame(&self, error: Error) -> Error {
@@ -72,7 +78,7 @@ impl Archive {
 impl fmt::Display for Archive {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.place() {
-            Ok(Place::Files(folder, _)) => write!(f, "{folder}"),
+            Ok(Place::Files(folder)) => write!(f, "{folder}"),
             Ok(Place::Schema(store, Some(schema))) => write!(f, "{schema} of {store}"),
             Ok(Place::Schema(store, None)) => f.write_str(store),
             Err(_) => f.write_str("(none)"),
@@ -130,9 +136,11 @@ impl ArchiveWriter {
         archive: &Archive,
         tables: &[Structure],
     ) -> Result<Self> {
-        let writing: Result<Box<dyn Writing>> = match archive.place()? {
-            Place::Files(folder, password) => files::create(task, folder, password).await,
-            Place::Schema(..) => Err(ErrorKind::InvalidInput.because("it must be in files")),
+        let writing = match archive.place()? {
+            Place::Files(folder) => {
+                files::create(task, folder, archive.password(task).await?).await
+            }
+            Place::Schema(store, name) => schema::create(task, store, name, tables).await,
         };
         Ok(Self {
             writing: writing.map_err(|error| archive.blame(error))?,
@@ -194,8 +202,8 @@ impl ArchiveReader {
     /// Reads all of it once, so that damage shows before anything is changed.
     pub(crate) async fn open(task: &Task, archive: &Archive) -> Result<Self> {
         let opened = match archive.place()? {
-            Place::Files(folder, password) => files::open(task, folder, password).await,
-            Place::Schema(..) => Err(ErrorKind::InvalidInput.because("it must be in files")),
+            Place::Files(folder) => files::open(task, folder, archive.password(task).await?).await,
+            Place::Schema(store, name) => schema::open(task, store, name).await,
         };
         let (tables, reading) = opened.map_err(|error| archive.blame(error))?;
         Ok(Self { archive: archive.clone(), tables, reading })

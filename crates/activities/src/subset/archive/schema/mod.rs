@@ -100,7 +100,10 @@ fn convert(chunk: &Chunk, measure: &Measure, to: &[Column], before: Sum) -> Resu
     let (batch, flaws) = chunk.cast(&types)?;
     match flaws.first() {
         None => Ok((batch, before.plus(measure.chunk(chunk)?.sum))),
-        Some(flaw) => Err(ErrorKind::BadData
-            .because(format!("{}, {}", chunk.place(flaw.row, before.rows), flaw.explain(to)))),
+        Some(flaw) => Err(ErrorKind::BadData.because(format!(
+            "{}, {}",
+            chunk.place(flaw.row, before.rows),
+            flaw.explain(to)
+        ))),
     }
 }

@@ -42,7 +42,8 @@ pub(in crate::subset::archive) async fn open(
     let database = task.stores.database(store)?;
     let mut snapshot = database.snapshots(1, LOCK_TIMEOUT).await?.remove(0);
     let none = || {
-        ErrorKind::InvalidInput.because(format!("{INDEX} is missing or empty, so no extract has finished there"))
+        ErrorKind::InvalidInput
+            .because(format!("{INDEX} is missing or empty, so no extract has finished there"))
     };
     let name = TableName { schema: schema.map(str::to_owned), table: INDEX.to_owned() };
     let index = snapshot.structure(&name).await?.ok_or_else(none)?.table();
@@ -97,11 +98,17 @@ impl Reading for Reader {
         let (name, hash) = self.tables[index].clone();
         let rows = snapshot.select(&Selection::Table(name.clone())).await?;
         let (columns, measure) = (table.columns(), measure(&table.structure));
-        let expected = Arc::new(Expected { name, columns, measure, sum: Sum { rows: table.rows, hash } });
+        let expected =
+            Arc::new(Expected { name, columns, measure, sum: Sum { rows: table.rows, hash } });
         if rows.columns().len() <= expected.columns.len() {
             return Err(expected.changed());
         }
-        Ok(Box::new(Checked { rows: Some(rows), expected, is_reading: false, shelf: self.shelf.clone() }))
+        Ok(Box::new(Checked {
+            rows: Some(rows),
+            expected,
+            is_reading: false,
+            shelf: self.shelf.clone(),
+        }))
     }
 }
 

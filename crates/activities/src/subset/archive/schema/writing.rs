@@ -38,8 +38,9 @@ impl Turn {
     async fn take(database: Arc<dyn Database>, name: &TableName) -> Result<Self> {
         let mut transaction = database.connect().await?.begin(LOCK_TIMEOUT).await?;
         if transaction.dialect().rename_table(name, INDEX).is_none() {
-            return Err(ErrorKind::InvalidInput
-                .because("only PostgreSQL, MySQL, MariaDB and SQLite can hold one. Give a FileToken"));
+            return Err(ErrorKind::InvalidInput.because(
+                "only PostgreSQL, MySQL, MariaDB and SQLite can hold one. Give a FileToken",
+            ));
         }
         transaction.prepare_to_create().await?;
         transaction.claim(&name.to_string().to_lowercase(), Rival::Await).await?;
@@ -129,7 +130,11 @@ impl Turn {
         Ok(())
     }
 
-    async fn refuse_strangers(&mut self, names: &[String], earlier: Option<&Replaced>) -> Result<()> {
+    async fn refuse_strangers(
+        &mut self,
+        names: &[String],
+        earlier: Option<&Replaced>,
+    ) -> Result<()> {
         for name in names {
             let Some(found) = self.find(name).await? else { continue };
             let is_earlier = earlier.is_some_and(|Replaced { mark, tables }| {
@@ -157,7 +162,12 @@ fn draft_name(earlier_drafts: usize) -> String {
 }
 
 fn mark_of(table: &Table) -> Option<&str> {
-    table.columns.iter().rev().map(|column| &*column.name).find(|name| name.starts_with(MARK_PREFIX))
+    table
+        .columns
+        .iter()
+        .rev()
+        .map(|column| &*column.name)
+        .find(|name| name.starts_with(MARK_PREFIX))
 }
 
 fn in_the_way(table: &TableName) -> stores::Error {
@@ -222,7 +232,8 @@ pub(in crate::subset::archive) async fn create(
     tables: &[Structure],
 ) -> Result<Box<dyn Writing>> {
     let index = TableName { schema: schema.map(str::to_owned), table: INDEX.to_owned() };
-    let (mut turn, earlier) = Turn::take(task.stores.database(store)?, &index).await?.recover().await?;
+    let (mut turn, earlier) =
+        Turn::take(task.stores.database(store)?, &index).await?.recover().await?;
     let earlier = earlier.map(|Contents { mark, tables, .. }| Replaced {
         mark,
         tables: tables.into_iter().map(|entry| entry.stored.table).collect(),
@@ -266,7 +277,8 @@ impl Writing for Writer {
         let mut sum = Sum::default();
         while let Some(chunk) = chunks.try_next().await? {
             let shape = shape.clone();
-            let (batch, total) = off_thread(move || convert(&chunk, &shape.0, &shape.1, sum)).await?;
+            let (batch, total) =
+                off_thread(move || convert(&chunk, &shape.0, &shape.1, sum)).await?;
             writer.write(batch).await?;
             sum = total;
         }
@@ -302,7 +314,8 @@ impl Writing for Writer {
             let turn = Turn::take(turn.database, &turn.index.name).await?;
             turn.settle(&contents).await?.transaction.commit().await
         };
-        let note = |error| format!("The archive is whole, but its tables are not all renamed: {error}.");
+        let note =
+            |error| format!("The archive is whole, but its tables are not all renamed: {error}.");
         Ok(settling.await.err().map(note).into_iter().collect())
     }
 

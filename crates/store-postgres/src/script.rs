@@ -4,6 +4,7 @@
 //! is a string, a name or a comment, and nothing else of the grammar.
 
 use stores::lexicon::{Lexicon, Token};
+use stores::walk::Search;
 use stores::{ErrorKind, Param, Query, Result};
 
 use crate::quote::literal;
@@ -80,6 +81,27 @@ fn lexicon(backslash_escapes: bool) -> Lexicon {
 /// Splits a script into statements. With `backslash_escapes`, plain strings are read as a server with
 /// `standard_conforming_strings` off reads them.
 pub(crate) fn statements(query: &Query, backslash_escapes: bool) -> Result<Vec<Statement>> {
+    split(query, backslash_escapes, spell)
+}
+
+/// A filter with its parameters filled in. A whole number is an integer here, since a `numeric` would keep the
+/// server from the index of an integer key.
+pub(crate) fn condition(filter: &Query, backslash_escapes: bool) -> Result<String> {
+    let spell = |value: &Param| match value {
+        Param::Number(number) if number.is_i64() => format!("({number})"),
+        _ => spell(value),
+    };
+    match &split(filter, backslash_escapes, spell)?[..] {
+        [only] => Ok(only.sql.clone()),
+        _ => Err(Search::not_one_condition()),
+    }
+}
+
+fn split(
+    query: &Query,
+    backslash_escapes: bool,
+    spell: fn(&Param) -> String,
+) -> Result<Vec<Statement>> {
     let mut statements = Vec::new();
     let mut current = Builder::default();
     let (mut rest, mut line) = (query.text.as_str(), 0);

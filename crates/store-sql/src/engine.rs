@@ -15,6 +15,8 @@ use stores::{
     Structure, TableName,
 };
 
+pub use crate::walk::{Identity, Walking};
+
 /// The settings of one store.
 #[async_trait]
 pub trait Server: Send + Sync + 'static {
@@ -102,6 +104,11 @@ pub trait Connection: Send {
 
     /// The foreign keys that refer to a table, each with the table that has it.
     async fn referrers(&mut self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>>;
+
+    /// What it needs to give subsets, if it can.
+    fn walking(&mut self) -> Option<&mut dyn Walking> {
+        None
+    }
 
     /// Holds a key as [`stores::Transaction::claim`] does, until the connection is reset or closed at the latest.
     /// Where definitions commit, it outlasts their commits. A session can take a key that it holds again.

@@ -19,6 +19,7 @@ mod source;
 pub mod sqlite;
 pub mod sqlserver;
 mod statements;
+mod walk;
 mod write;
 
 pub use database::store;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use stores::walk::{RowId, WalkedTable, Walker};
 use stores::{
     Blueprint, Dialect, RECORDS, Result, Selection, Snapshot, Source, Structure, TableName,
 };
@@ -10,6 +11,7 @@ use stores::{
 use crate::engine::Purpose;
 use crate::link::Lease;
 use crate::source::SqlSource;
+use crate::walk::{Identity, max_ids};
 
 pub(crate) struct SqlSnapshot(pub(crate) Lease);
 
@@ -49,5 +51,22 @@ impl Snapshot for SqlSnapshot {
 
     async fn select(self: Box<Self>, selection: &Selection) -> Result<Box<dyn Source>> {
         Ok(Box::new(SqlSource::open(self.0, selection, Purpose::Snapshot).await?))
+    }
+
+    fn walker(&mut self) -> &mut dyn Walker {
+        self
+    }
+
+    async fn select_rows(
+        self: Box<Self>,
+        table: &WalkedTable,
+        rows: &[RowId],
+    ) -> Result<Box<dyn Source>> {
+        let among = &table.layout::<Identity>()?.among;
+        let parts = match rows.first() {
+            Some(first) => rows.chunks(max_ids(first)).map(among).collect(),
+            None => Vec::new(),
+        };
+        Ok(Box::new(SqlSource::in_parts(self.0, &table.structure, parts)))
     }
 }

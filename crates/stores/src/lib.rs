@@ -24,6 +24,7 @@ mod structure;
 mod threads;
 mod token;
 mod transaction;
+pub mod walk;
 
 pub use answer::Answer;
 pub use chunk::{Chunk, ChunkStream, Flaw, Origin};

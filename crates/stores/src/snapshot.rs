@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use crate::walk::{RowId, WalkedTable, Walker};
 use crate::{Dialect, Result, Selection, Source, Structure, TableName};
 
 /// One connection that only reads, and sees no change that commits after its first read.
@@ -62,6 +63,16 @@ pub trait Snapshot: Send {
 
     /// Learns the columns of a selection. [`Source::into_snapshot`] gives the snapshot back.
     async fn select(self: Box<Self>, selection: &Selection) -> Result<Box<dyn Source>>;
+
+    /// The side of it that follows keys from row to row.
+    fn walker(&mut self) -> &mut dyn Walker;
+
+    /// As [`Snapshot::select`], for the rows of a table that a walker of this moment has found. No id is given twice.
+    async fn select_rows(
+        self: Box<Self>,
+        table: &WalkedTable,
+        rows: &[RowId],
+    ) -> Result<Box<dyn Source>>;
 }
 
 /// A table with what it rests on. What a copy cannot be given has moved to the structure's `left_out`.

@@ -4,13 +4,16 @@
 //! Only the locks that describing a table and `can_read` take outlive it.
 
 mod blueprint;
+mod layout;
 mod structure;
+mod walk;
 
 use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use stores::walk::{RowId, WalkedTable, Walker};
 use stores::{
     Blueprint, Dialect, ErrorKind, RECORDS, Result, Selection, Snapshot, Source, Structure,
     TableName,
@@ -104,6 +107,27 @@ impl PostgresSnapshot {
         );
         Description::read(self.in_savepoint(&settings).await?, relation).await.map(Some)
     }
+
+    async fn open(mut self, selection: &Selection) -> Result<PostgresSource> {
+        self.in_savepoint("").await?;
+        let mut source = PostgresSource::describe(self.connection, selection, true).await?;
+        let ids = match &source.relation {
+            Some(table) if table.is_table() => {
+                let (name, oid) = (literal(&quote::table(&table.name)), table.oid);
+                let same = format!("{}; SELECT WHERE {name}::regclass = {oid}", lock(table));
+                if source.connection.execute(&same).await?.count == 0 {
+                    return Err(ErrorKind::QueryFailed.because(format!(
+                        "table {} was replaced while the snapshot was being taken. Run this again",
+                        table.name
+                    )));
+                }
+                format!("SELECT {oid}::oid UNION ALL SELECT relid FROM pg_partition_tree({oid})")
+            }
+            _ => "SELECT relation FROM pg_locks WHERE pid = pg_backend_pid()".to_owned(),
+        };
+        refuse_rewritten(&mut source.connection, &ids).await?;
+        Ok(source)
+    }
 }
 
 /// Keeps out TRUNCATE and changes of definition. `LOCK` needs rights on the whole table, which `SELECT` does not.
@@ -176,24 +200,19 @@ impl Snapshot for PostgresSnapshot {
         Ok(is_locked)
     }
 
-    async fn select(mut self: Box<Self>, selection: &Selection) -> Result<Box<dyn Source>> {
-        self.in_savepoint("").await?;
-        let mut source = PostgresSource::describe(self.connection, selection, true).await?;
-        let ids = match &source.relation {
-            Some(table) if table.is_table() => {
-                let (name, oid) = (literal(&quote::table(&table.name)), table.oid);
-                let same = format!("{}; SELECT WHERE {name}::regclass = {oid}", lock(table));
-                if source.connection.execute(&same).await?.count == 0 {
-                    return Err(ErrorKind::QueryFailed.because(format!(
-                        "table {} was replaced while the snapshot was being taken. Run this again",
-                        table.name
-                    )));
-                }
-                format!("SELECT {oid}::oid UNION ALL SELECT relid FROM pg_partition_tree({oid})")
-            }
-            _ => "SELECT relation FROM pg_locks WHERE pid = pg_backend_pid()".to_owned(),
-        };
-        refuse_rewritten(&mut source.connection, &ids).await?;
-        Ok(Box::new(source))
+    async fn select(self: Box<Self>, selection: &Selection) -> Result<Box<dyn Source>> {
+        Ok(Box::new(self.open(selection).await?))
+    }
+
+    fn walker(&mut self) -> &mut dyn Walker {
+        self
+    }
+
+    async fn select_rows(
+        self: Box<Self>,
+        table: &WalkedTable,
+        rows: &[RowId],
+    ) -> Result<Box<dyn Source>> {
+        self.open_rows(table, rows).await
     }
 }

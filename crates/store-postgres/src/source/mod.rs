@@ -130,6 +130,11 @@ impl PostgresSource {
         })
     }
 
+    /// Reads only the rows of this query, which has the table's columns.
+    pub(crate) fn restrict(&mut self, query: String, rows: u64) {
+        (self.query, self.expected_rows) = (query, Some(rows));
+    }
+
     /// The query as an item of `FROM`, with the names that `column` gives.
     fn subquery(&self) -> String {
         match self.columns.len() {

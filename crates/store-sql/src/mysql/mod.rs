@@ -14,6 +14,7 @@ mod read;
 pub(crate) mod session;
 pub(crate) mod syntax;
 mod types;
+mod walk;
 mod write;
 
 use settings::StoreSettings;

@@ -16,7 +16,7 @@ use super::fault::{self, Worded};
 use super::options::Options;
 use super::syntax::{Flavour, MySqlSyntax};
 use super::{login, read, types};
-use crate::engine::{Connection, Field, Insertion, Purpose, Reply, Syntax};
+use crate::engine::{Connection, Field, Insertion, Purpose, Reply, Syntax, Walking};
 
 /// The longest time-out, in seconds, that every server takes.
 pub(crate) const FOREVER: u64 = 2_147_483;
@@ -275,6 +275,10 @@ impl Connection for Session {
 
     async fn referrers(&mut self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
         self.find_referrers(name).await
+    }
+
+    fn walking(&mut self) -> Option<&mut dyn Walking> {
+        Some(self)
     }
 
     async fn claim(&mut self, key: &str, rival: Rival) -> Result<bool> {

@@ -24,6 +24,8 @@ pub(crate) struct SqlSource {
     declared: Vec<Option<String>>,
     /// What the rows must meet, in an incremental run.
     filter: Option<String>,
+    /// For some rows of a table: conditions that each give a part of them.
+    parts: Option<Vec<String>>,
     /// The statement that is being read.
     running: String,
 }
@@ -44,12 +46,7 @@ impl SqlSource {
             Selection::Table(name) => {
                 let table = link.structure(name).await?.ok_or_else(|| name.missing())?;
                 link.connection.check_readable(&table).await?;
-                let fields = table.columns.iter().map(|column| Field {
-                    name: column.name.clone(),
-                    logical: column.logical.clone(),
-                    declared: Some(column.declared.clone()),
-                });
-                let fields = fields.collect();
+                let fields = fields_of(&table);
                 (Rows::Table(table.into()), fields)
             }
             Selection::Query(script) => {
@@ -73,11 +70,22 @@ impl SqlSource {
                 (Rows::Query { preparation, query }, fields)
             }
         };
+        Ok(Self::new(link, purpose, rows, fields))
+    }
+
+    /// The rows of a table in a snapshot that meet one of these conditions. No row meets two.
+    pub(crate) fn in_parts(link: Lease, table: &Structure, parts: Vec<String>) -> Self {
+        let rows = Rows::Table(Box::new(Structure { estimated_rows: None, ..table.clone() }));
+        Self { parts: Some(parts), ..Self::new(link, Purpose::Snapshot, rows, fields_of(table)) }
+    }
+
+    fn new(link: Lease, purpose: Purpose, rows: Rows, fields: Vec<Field>) -> Self {
         let (columns, declared) = fields
             .into_iter()
             .map(|field| (Column::new(field.name, field.logical), field.declared))
             .unzip();
-        Ok(Self { link, purpose, rows, columns, declared, filter: None, running: String::new() })
+        let running = String::new();
+        Self { link, purpose, rows, columns, declared, filter: None, parts: None, running }
     }
 
     /// The [`Server::identity`](crate::engine::Server::identity) of its database.
@@ -123,6 +131,15 @@ impl SqlSource {
     }
 }
 
+fn fields_of(table: &Structure) -> Vec<Field> {
+    let fields = table.columns.iter().map(|column| Field {
+        name: column.name.clone(),
+        logical: column.logical.clone(),
+        declared: Some(column.declared.clone()),
+    });
+    fields.collect()
+}
+
 #[async_trait]
 impl Source for SqlSource {
     fn columns(&self) -> &[Column] {
@@ -166,7 +183,13 @@ impl Source for SqlSource {
         let picker = Picker { picks, own, becomes, width, started: false };
         let place = format!("reading store '{}'", self.link.origin.store);
 
-        let chunks = picker.read(&mut *self.link.connection, &self.running).inspect_ok(|chunk| {
+        let (connection, sql) = (&mut *self.link.connection, &self.running);
+        let chunks = match &self.parts {
+            Some(parts) => picker
+                .read_each(connection, parts.iter().map(move |part| format!("{sql} WHERE {part}"))),
+            None => picker.read(connection, sql),
+        };
+        let chunks = chunks.inspect_ok(|chunk| {
             progress.advance(chunk.batch.len() as u64, chunk.batch.memory_bytes() as u64)
         });
         Ok(chunks.map_err(move |error| error.at(&place)).boxed())

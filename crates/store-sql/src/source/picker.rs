@@ -1,12 +1,14 @@
 //! From a statement's answer to the chunks of a source.
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, future, stream};
 use rows::{Batch, LogicalType};
 use stores::{Chunk, ChunkStream, ErrorKind, Flaw, Result, off_thread};
+use tokio::sync::mpsc;
 
 use crate::engine::{Connection, Field, Reply};
 
 /// Takes the wanted columns from a result.
+#[derive(Clone)]
 pub(crate) struct Picker {
     pub(super) picks: Vec<usize>,
     pub(super) own: Vec<LogicalType>,
@@ -52,6 +54,27 @@ impl Picker {
             }
         })
         .boxed()
+    }
+
+    /// Reads statements of the same columns, one after the other.
+    pub(super) fn read_each<'a>(
+        self,
+        connection: &'a mut dyn Connection,
+        statements: impl Iterator<Item = String> + Send + 'a,
+    ) -> ChunkStream<'a> {
+        // Each statement's stream borrows the connection anew, which only a future can hold in its state.
+        let (sender, mut receiver) = mpsc::channel(1);
+        let reading = async move {
+            for sql in statements {
+                let mut chunks = self.clone().read(connection, &sql);
+                while let Some(chunk) = chunks.try_next().await? {
+                    let _ = sender.send(Ok(chunk)).await;
+                }
+            }
+            Ok(())
+        };
+        let failure = stream::once(reading).filter_map(|end| future::ready(end.err().map(Err)));
+        stream::select(stream::poll_fn(move |cx| receiver.poll_recv(cx)), failure).boxed()
     }
 
     fn start(&mut self, fields: &[Field]) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use rows::{LogicalType, TextReader};
 use rusqlite::{Connection, Row};
+use stores::walk::Reference;
 use stores::{
     ColumnStructure, Deferral, Dialect, ErrorKind, Filling, ForeignKey, Index, IndexColumn,
     Reaction, Result, Structure, TableName,
@@ -259,4 +260,26 @@ pub(super) fn referrers(db: &Connection, name: &TableName) -> Result<Vec<(TableN
         referrers.extend(keys.map(|key| (named(child.clone()), key)));
     }
     Ok(referrers)
+}
+
+/// All foreign keys in the file. SQLite checks them only for a connection that asks it to.
+pub(super) fn references(db: &Connection) -> Result<Vec<Reference>> {
+    let mut references = Vec::new();
+    for child in tables(db)? {
+        references.extend(foreign_keys(db, &child.table, &[])?.into_iter().map(|key| Reference {
+            name: key.name,
+            child: child.clone(),
+            columns: key.columns,
+            parent: key.parent,
+            parent_columns: key.parent_columns,
+            has_period: false,
+            is_proven: false,
+        }));
+    }
+    Ok(references)
+}
+
+pub(super) fn has_rowid(db: &Connection, table: &str) -> Result<bool> {
+    let sql = "SELECT name FROM pragma_table_list(?1) WHERE schema = 'main' AND wr";
+    Ok(names(db, sql, table)?.is_empty())
 }

@@ -10,6 +10,7 @@ pub(crate) mod syntax;
 #[cfg(test)]
 mod tests;
 pub(crate) mod types;
+mod walk;
 pub(crate) mod write;
 
 use std::sync::Arc;
@@ -25,7 +26,7 @@ use stores::{Access, Error, ForeignKey, Generation, Result, Rival, Store, Struct
 use self::file::File;
 use self::options::Options;
 use crate::blocking::Thread;
-use crate::engine::{Connection, Field, Insertion, Purpose, Reply, Server, Syntax};
+use crate::engine::{Connection, Field, Insertion, Purpose, Reply, Server, Syntax, Walking};
 
 /// Opens a `sqlite` store. It touches its file when it is first used.
 pub fn open(settings: &StoreSettings) -> Result<Store, settings::Error> {
@@ -147,6 +148,10 @@ impl Connection for Sqlite {
     async fn referrers(&mut self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
         let name = name.clone();
         self.thread.call(move |file| catalog::referrers(file.db()?, &name)).await
+    }
+
+    fn walking(&mut self) -> Option<&mut dyn Walking> {
+        Some(self)
     }
 
     /// A file has one writer at a time, who thus holds every key. A rival can only be waited for.

@@ -11,6 +11,7 @@ mod input;
 mod insert_from_json;
 mod migrate;
 mod query;
+mod script;
 mod source;
 mod sql_query;
 #[allow(dead_code, reason = "no activity uses it yet")]
@@ -28,6 +29,7 @@ pub fn all() -> Vec<Activity> {
         sql_query::activity(),
         insert_from_json::activity(),
         migrate::activity(),
+        subset::extract::activity(),
         http::activity(),
         gzip::activity(),
         files::list_activity(),

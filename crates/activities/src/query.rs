@@ -22,7 +22,7 @@ pub(crate) struct QueryInput {
     pub(crate) params: Vec<ParamInput>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 pub(crate) struct ParamInput {
     /// The name: `p1` fills `@p1`.
@@ -42,18 +42,22 @@ impl QueryInput {
                 return Err(ErrorKind::InvalidInput.because("give Query or QueryFileToken"));
             }
         };
-        let mut params: Vec<(String, Param)> = Vec::new();
-        for ParamInput { name, value } in self.params {
-            let invalid = |why| ErrorKind::InvalidInput.because(format!("parameter {name} {why}"));
-            let value = param(value).map_err(invalid)?;
-            let bare = name.trim_start_matches(['@', ':']);
-            if params.iter().any(|(known, _)| known == bare) {
-                return Err(invalid("is given twice"));
-            }
-            params.push((bare.to_owned(), value));
-        }
-        Ok((Query { text, params }, origin))
+        Ok((Query { text, params: params(self.params)? }, origin))
     }
+}
+
+pub(crate) fn params(given: Vec<ParamInput>) -> Result<Vec<(String, Param)>> {
+    let mut params: Vec<(String, Param)> = Vec::new();
+    for ParamInput { name, value } in given {
+        let invalid = |why| ErrorKind::InvalidInput.because(format!("parameter {name} {why}"));
+        let value = param(value).map_err(invalid)?;
+        let bare = name.trim_start_matches(['@', ':']);
+        if params.iter().any(|(known, _)| known == bare) {
+            return Err(invalid("is given twice"));
+        }
+        params.push((bare.to_owned(), value));
+    }
+    Ok(params)
 }
 
 /// Takes a blank value for one that was left out, as beVault does.

@@ -1,5 +1,6 @@
 //! Consistent subsets: rows with all that they refer to, taken into an archive and put into a database.
 
 mod archive;
+pub(crate) mod extract;
 mod mask;
 mod secret;

@@ -9,21 +9,21 @@ use super::{assert_notes, input, statuses};
 use crate::support::{Cluster, Db, MyDb, MyServer, Outcome, Sandbox, json, sample_data};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Engine {
+pub(crate) enum Engine {
     Postgres,
     MariaDb,
     MySql,
     Sqlite,
 }
 
-pub(super) const ENGINES: [Engine; 4] =
+pub(crate) const ENGINES: [Engine; 4] =
     [Engine::Postgres, Engine::MariaDb, Engine::MySql, Engine::Sqlite];
 
 /// A sandbox with an empty database behind each of its stores.
-pub(super) struct Stores {
-    pub(super) sandbox: Sandbox,
-    pub(super) postgres: Vec<Db>,
-    pub(super) mysql: Vec<MyDb>,
+pub(crate) struct Stores {
+    pub(crate) sandbox: Sandbox,
+    pub(crate) postgres: Vec<Db>,
+    pub(crate) mysql: Vec<MyDb>,
 }
 
 impl Stores {
@@ -31,7 +31,7 @@ impl Stores {
         Self { sandbox: Sandbox::create(), postgres: Vec::new(), mysql: Vec::new() }
     }
 
-    pub(super) fn add(&mut self, name: &str, engine: Engine) {
+    pub(crate) fn add(&mut self, name: &str, engine: Engine) {
         let (kind, text) = match engine {
             Engine::Postgres => {
                 let db = Db::create(Cluster::New);
@@ -52,7 +52,7 @@ impl Stores {
     }
 
     /// Adds the store `source`, with what a script makes.
-    pub(super) fn with_source(engine: Engine, script: &str) -> Self {
+    pub(crate) fn with_source(engine: Engine, script: &str) -> Self {
         let mut stores = Self::create();
         stores.add("source", engine);
         match engine {
@@ -66,27 +66,27 @@ impl Stores {
         stores
     }
 
-    pub(super) fn query(&self, store: &str, kind: &str, sql: &str) -> Outcome {
+    pub(crate) fn query(&self, store: &str, kind: &str, sql: &str) -> Outcome {
         self.sandbox.call("SQLQuery", &json!({"ConnectionName": store, "Type": kind, "Query": sql}))
     }
 
     #[track_caller]
-    pub(super) fn scalar(&self, store: &str, sql: &str) -> Value {
+    pub(crate) fn scalar(&self, store: &str, sql: &str) -> Value {
         self.query(store, "Scalar", sql).output()["scalar"].clone()
     }
 
     #[track_caller]
-    pub(super) fn migrate(&self, to: &str, if_exists: &str) -> Value {
+    pub(crate) fn migrate(&self, to: &str, if_exists: &str) -> Value {
         self.try_migrate(to, if_exists).output()
     }
 
-    pub(super) fn try_migrate(&self, to: &str, if_exists: &str) -> Outcome {
+    pub(crate) fn try_migrate(&self, to: &str, if_exists: &str) -> Outcome {
         let more = json!({"Destination": {"ConnectionName": to}, "IfExists": if_exists});
         self.sandbox.call("Migrate", &input(more))
     }
 
     /// A table's rows as sorted lines of CSV, which owe nothing to a migration's own checksums.
-    pub(super) fn lines(&self, store: &str, table: &str) -> Vec<String> {
+    pub(crate) fn lines(&self, store: &str, table: &str) -> Vec<String> {
         let source = json!({"ConnectionName": store, "TableName": table});
         let destination = json!({"FileToken": format!("file://files/{store}-{table}.csv")});
         self.sandbox

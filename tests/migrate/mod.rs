@@ -1,7 +1,7 @@
 //! `Migrate`.
 
 mod committing;
-mod engines;
+pub(crate) mod engines;
 mod existing;
 mod samples;
 mod scenario;

@@ -4,6 +4,7 @@ mod files;
 mod mariadb;
 mod routes;
 mod steps;
+mod subset;
 mod usage;
 
 use std::path::PathBuf;
@@ -36,7 +37,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
     /// The routes to measure; all by default
-    #[arg(value_name = "ROUTE", value_parser = PossibleValuesParser::new(routes::all().map(|route| route.name).chain([steps::NAME])))]
+    #[arg(value_name = "ROUTE", value_parser = PossibleValuesParser::new(routes::all().map(|route| route.name).chain([steps::NAME, subset::NAME])))]
     routes: Vec<String>,
 }
 
@@ -51,10 +52,14 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         steps::run(&binary, options.runs)?;
     }
     let routes: Vec<_> = routes::all().filter(|route| is_wanted(route.name)).collect();
-    if routes.is_empty() {
+    if routes.is_empty() && !is_wanted(subset::NAME) {
         return Ok(());
     }
-    let bench = Bench::prepare(binary, options.rows, is_wanted(mariadb::ROUTE.name))?;
+    let bench = Bench::prepare(
+        binary,
+        if routes.is_empty() { 0 } else { options.rows },
+        is_wanted(mariadb::ROUTE.name),
+    )?;
     println!(
         "{} rows, PostgreSQL {}, {} cores, medians of {} runs. Ratios are the tool's figure over Transload's.",
         options.rows,
@@ -63,7 +68,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         options.runs
     );
     for route in routes {
-        print_table(route, &bench.compare(route, options.runs)?);
+        print_table(route.title, route.contenders, &bench.compare(route, options.runs)?);
+    }
+    if is_wanted(subset::NAME) {
+        subset::run(&bench, options.rows, options.runs)?;
     }
     Ok(())
 }
@@ -89,9 +97,12 @@ impl Bench {
             anyhow::Ok(server)
         };
         let mariadb = with_mariadb.then(start_mariadb).transpose()?;
-        eprintln!("Generating {rows} rows");
-        source.admin.sql(&format!("\\set rows {rows}\n{}", include_str!("order_lines.sql")))?;
-        let checksum = source.admin.checksum("order_lines")?;
+        let mut checksum = String::new();
+        if rows > 0 {
+            eprintln!("Generating {rows} rows");
+            source.admin.sql(&format!("\\set rows {rows}\n{}", include_str!("order_lines.sql")))?;
+            checksum = source.admin.checksum("order_lines")?;
+        }
         Ok(Self { binary, peers, source, target, mariadb, checksum, scratch: tempfile::tempdir()? })
     }
 
@@ -107,22 +118,9 @@ impl Bench {
         if let Some(script) = route.setup {
             self.run_script(script).context("setting the route up")?;
         }
-        // The first loads of a new cluster also pay for creating its WAL files.
-        for contender in route.contenders {
-            self.time(route, contender, &destination).context(contender.name)?;
-        }
-        let mut results: Vec<Vec<Usage>> = route.contenders.iter().map(|_| Vec::new()).collect();
-        for run in 0..usize::from(runs) {
-            for turn in 0..results.len() {
-                // Another tool goes first in each round.
-                let index = (run + turn) % results.len();
-                let contender = &route.contenders[index];
-                let usage = self.time(route, contender, &destination).context(contender.name)?;
-                eprintln!("{}: {} took {:.2} s", route.name, contender.name, usage.wall_seconds);
-                results[index].push(usage);
-            }
-        }
-        Ok(results.iter().map(|runs| Usage::median(runs)).collect())
+        in_turns(route.name, route.contenders, runs, |contender| {
+            self.time(route, contender, &destination)
+        })
     }
 
     fn time(&self, route: &Route, contender: &Contender, destination: &str) -> Result<Usage> {
@@ -181,10 +179,35 @@ impl Bench {
     }
 }
 
-fn print_table(route: &Route, medians: &[Usage]) {
-    println!("\n| {:<36} | Wall (s) | Ratio | CPU (s) | Ratio | Peak (MB) |", route.title);
+/// The median usage of each contender.
+fn in_turns(
+    route: &str,
+    contenders: &[Contender],
+    runs: u16,
+    time: impl Fn(&Contender) -> Result<Usage>,
+) -> Result<Vec<Usage>> {
+    // The first runs on a new cluster also pay for creating its WAL files and filling its cache.
+    for contender in contenders {
+        time(contender).context(contender.name)?;
+    }
+    let mut results: Vec<Vec<Usage>> = contenders.iter().map(|_| Vec::new()).collect();
+    for run in 0..usize::from(runs) {
+        for turn in 0..results.len() {
+            // Another tool goes first in each round.
+            let index = (run + turn) % results.len();
+            let contender = &contenders[index];
+            let usage = time(contender).context(contender.name)?;
+            eprintln!("{route}: {} took {:.2} s", contender.name, usage.wall_seconds);
+            results[index].push(usage);
+        }
+    }
+    Ok(results.iter().map(|runs| Usage::median(runs)).collect())
+}
+
+fn print_table(title: &str, contenders: &[Contender], medians: &[Usage]) {
+    println!("\n| {title:<36} | Wall (s) | Ratio | CPU (s) | Ratio | Peak (MB) |");
     println!("|{:-<38}|---------:|------:|--------:|------:|----------:|", "");
-    for (contender, usage) in route.contenders.iter().zip(medians) {
+    for (contender, usage) in contenders.iter().zip(medians) {
         println!(
             "| {:<36} | {:>8.2} | {:>5.2} | {:>7.2} | {:>5.2} | {:>9.0} |",
             contender.name,

@@ -12,11 +12,11 @@ mariadb() {
     "$MARIADB_CLIENT" --no-defaults --host=127.0.0.1 --port="$MYSQL_TCP_PORT" --user=admin "$@" bench
 }
 
-# Replaces the rows of the destination with those of a file.
+# Replaces the rows of the destination, or of another of its tables, with those of a file.
 load_file() {
     "$TRANSLOAD" call SQLBulkInsert - <<< '{
         "Source": {"FileToken": "file://files/'"$1"'"},
-        "Destination": {"ConnectionName": "target", "TableName": "order_lines", "TruncateFirst": true}
+        "Destination": {"ConnectionName": "target", "TableName": "'"${2:-order_lines}"'", "TruncateFirst": true}
     }'
 }
 

@@ -1,0 +1,6 @@
+//! Consistent subsets.
+
+mod extract;
+mod extract_engines;
+mod extract_postgres;
+mod random;

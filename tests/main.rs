@@ -27,6 +27,7 @@ mod schedules;
 mod secure;
 mod sqlserver;
 mod start;
+mod subset;
 pub mod support;
 mod survival;
 mod typed_files;

@@ -30,7 +30,8 @@ pub(super) fn with(mut input: Value, key: &str, value: Value) -> Value {
 /// Each archived table's entry and lines, read without the product's help.
 pub(super) fn archived(sandbox: &Sandbox) -> Vec<(Value, Vec<String>)> {
     let read = |path: &str| fs::read(sandbox.path(&format!("files/subset/{path}"))).unwrap();
-    let parse = |path: &str| serde_json::from_slice::<Value>(&read(path)).unwrap()["archive"].take();
+    let parse =
+        |path: &str| serde_json::from_slice::<Value>(&read(path)).unwrap()["archive"].take();
     let run = parse("_subset.json")["run"].as_str().unwrap().to_owned();
     let contents = parse(&format!("{run}/tables.json"));
     let table = |entry: &Value| {
@@ -229,9 +230,7 @@ fn an_estimate_tells_counts_and_ways_and_stores_nothing() {
 fn wrong_input_names_its_place() {
     let stores = company(Engine::Postgres);
     stores.postgres[0].sql("CREATE VIEW shown AS TABLE line");
-    let relation = |columns: Value| {
-        json!([{"TableName": "line", "Columns": columns, "ParentTableName": "emp"}])
-    };
+    let relation = |columns: Value| json!([{"TableName": "line", "Columns": columns, "ParentTableName": "emp"}]);
     for (key, value, words) in [
         ("Branches", json!([]), "at least one"),
         ("Branches", json!([{"TableName": "lines"}]), "Branches[0]: table lines does not exist"),

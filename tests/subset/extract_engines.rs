@@ -77,7 +77,11 @@ fn mysql_keys_of_every_type() {
         follow_keys(engine, "", "", &keys);
     }
     let own = [
-        ("uuid", "'00000000-0000-1000-8000-000000000001'", "'00000000-0000-1000-8000-000000000002'"),
+        (
+            "uuid",
+            "'00000000-0000-1000-8000-000000000001'",
+            "'00000000-0000-1000-8000-000000000002'",
+        ),
         ("inet6", "'::1'", "'::2'"),
     ];
     follow_keys(Engine::MariaDb, "", "", &own);
@@ -119,7 +123,11 @@ fn mysql_tables_that_a_user_cannot_see_are_not_missed_in_silence() {
         let (db, mut sandbox) = (&stores.mysql[0], Sandbox::create());
         let user = db.user("SELECT ON customer");
         let grant = |on: &str| db.sql(&format!("GRANT SELECT ON {on} TO {}", user.user));
-        sandbox.store("source", "mysql", &[("Config__ConnectionString", &user.connection_string())]);
+        sandbox.store(
+            "source",
+            "mysql",
+            &[("Config__ConnectionString", &user.connection_string())],
+        );
         let customer = |mode| from("customer", "id = 1", mode);
 
         let failure = extract(&sandbox, customer("Referenced")).failure();
@@ -137,7 +145,10 @@ fn mysql_tables_that_a_user_cannot_see_are_not_missed_in_silence() {
         assert_eq!(subset(&sandbox, customer("AllLimited")), CUSTOMER_1);
         let refreshed = with(customer("AllLimited"), "RefreshStatistics", json!(true));
         let notes = extract(&sandbox, refreshed).output()["notes"].to_string();
-        assert!(notes.contains("not refreshed") && notes.contains("only in the schemas"), "{notes}");
+        assert!(
+            notes.contains("not refreshed") && notes.contains("only in the schemas"),
+            "{notes}"
+        );
     }
 }
 

@@ -83,7 +83,8 @@ fn partitions_are_one_table_with_all_their_keys() {
     let db = &stores.postgres[0];
     let (role, only_roots) = reader(db, "\"Far off\".shop, sale, item, refund, odd");
     db.sql(&format!("GRANT USAGE ON SCHEMA \"Far off\" TO {}", role.address.user));
-    let shop = json!({"Branches": [{"SchemaName": "far off", "TableName": "shop", "Filter": "id = 1"}]});
+    let shop =
+        json!({"Branches": [{"SchemaName": "far off", "TableName": "shop", "Filter": "id = 1"}]});
     for sandbox in [&stores.sandbox, &only_roots] {
         assert_eq!(subset(sandbox, shop.clone()), "item 1,4,4,5 refund 2 sale 1,12 shop 1");
         let up = subset(sandbox, from("refund", "id = 1", "Referenced"));
@@ -186,7 +187,8 @@ fn rental_shops_give_all_payments_of_a_customer() {
         for script in scripts {
             pair.source.sql(&fs::read_to_string(folder.join(script)).unwrap());
         }
-        let output = extract(&pair.sandbox, from("customer", "customer_id = 1", "AllLimited")).output();
+        let output =
+            extract(&pair.sandbox, from("customer", "customer_id = 1", "AllLimited")).output();
         let tables = output["tables"].as_object().unwrap().iter();
         let payments = tables.filter(|(name, _)| name.starts_with("public.payment"));
         let expected = pair.source.sql(

@@ -31,7 +31,10 @@ impl Kind {
         match self {
             Self::Integer => vec![("a", "int", (100 - row).to_string())],
             Self::Composite => {
-                vec![("a", "int", (row / 3).to_string()), ("b", "varchar(9)", format!("'{}'", row % 3))]
+                vec![
+                    ("a", "int", (row / 3).to_string()),
+                    ("b", "varchar(9)", format!("'{}'", row % 3)),
+                ]
             }
             Self::UniqueText => vec![("b", "varchar(9)", format!("'k{row}'"))],
             Self::Heap => Vec::new(),
@@ -62,7 +65,8 @@ impl Schema {
         let tables: Vec<_> = (0..rng.random_range(2..7))
             .map(|table| kinds[rng.random_range(0..if table == 0 { 3 } else { 4 })])
             .collect();
-        let parents: Vec<_> = (0..tables.len()).filter(|table| tables[*table] != Kind::Heap).collect();
+        let parents: Vec<_> =
+            (0..tables.len()).filter(|table| tables[*table] != Kind::Heap).collect();
         let keys = (0..tables.len() + rng.random_range(1..4)).map(|_| {
             let is_declared = rng.random_bool(0.3);
             let rows = ROWS + usize::from(is_declared);
@@ -71,11 +75,14 @@ impl Schema {
                 parent: parents[rng.random_range(0..parents.len())],
                 is_declared,
                 is_excluded: rng.random_bool(0.15),
-                targets: (0..ROWS).map(|_| rng.random_bool(0.6).then(|| rng.random_range(0..rows))).collect(),
+                targets: (0..ROWS)
+                    .map(|_| rng.random_bool(0.6).then(|| rng.random_range(0..rows)))
+                    .collect(),
             }
         });
         let keys = keys.collect();
-        let entries = (0..2).map(|_| (rng.random_range(0..tables.len()), rng.random_range(0..ROWS)));
+        let entries =
+            (0..2).map(|_| (rng.random_range(0..tables.len()), rng.random_range(0..ROWS)));
         Self { seed, keys, entries: entries.collect(), tables }
     }
 
@@ -107,7 +114,8 @@ impl Schema {
                 let types = columns.iter().zip(parent.columns(0));
                 parts.extend(types.map(|(name, (_, sql, _))| format!("{name} {sql}")));
                 let (from, to) = (columns.join(", "), parents.join(", "));
-                let sql = format!("FOREIGN KEY ({from}) REFERENCES {} ({to})", self.name(key.parent));
+                let sql =
+                    format!("FOREIGN KEY ({from}) REFERENCES {} ({to})", self.name(key.parent));
                 match (key.is_declared, engine) {
                     (true, _) => {}
                     (_, Engine::Sqlite) => constraints.push(sql),
@@ -117,15 +125,19 @@ impl Schema {
                     // A NULL in any column means no parent, so only the first is left NULL.
                     let values = columns.iter().zip(parent.columns(target.unwrap_or(0)));
                     let values = values.skip(usize::from(target.is_none()));
-                    let set = Vec::from_iter(values.map(|(name, (.., value))| format!("{name} = {value}")));
+                    let set = Vec::from_iter(
+                        values.map(|(name, (.., value))| format!("{name} = {value}")),
+                    );
                     if !set.is_empty() {
                         links += &format!("UPDATE {name} SET {} WHERE n = {row};", set.join(", "));
                     }
                 }
             }
-            tables += &format!("CREATE TABLE {name} ({});", [parts, constraints].concat().join(", "));
+            tables +=
+                &format!("CREATE TABLE {name} ({});", [parts, constraints].concat().join(", "));
             for row in (0..ROWS).flat_map(|row| self.copies((table, row))) {
-                let values: String = kind.columns(row).iter().map(|(.., value)| format!(", {value}")).collect();
+                let values: String =
+                    kind.columns(row).iter().map(|(.., value)| format!(", {value}")).collect();
                 let columns = [&["n"], &own[..]].concat().join(", ");
                 rows += &format!("INSERT INTO {name} ({columns}) VALUES ({row}{values});");
             }
@@ -144,7 +156,8 @@ impl Schema {
         let (mut relations, mut exclude) = (Vec::new(), Vec::new());
         for (index, key) in self.keys.iter().enumerate() {
             let (child, [columns, parents]) = (self.name(key.child), self.sides(index));
-            exclude.extend(key.is_excluded.then(|| json!({"TableName": child, "Columns": columns})));
+            exclude
+                .extend(key.is_excluded.then(|| json!({"TableName": child, "Columns": columns})));
             relations.extend(key.is_declared.then(|| {
                 json!({"TableName": child, "Columns": columns,
                        "ParentTableName": self.name(key.parent), "ParentColumns": parents})
@@ -160,7 +173,9 @@ impl Schema {
                 for (row, target) in key.targets.iter().enumerate() {
                     let Some(target) = target.filter(|target| *target < ROWS) else { continue };
                     let (child, parent) = ((key.child, row), (key.parent, target));
-                    if up && rows.contains(&child) || down && !key.is_excluded && rows.contains(&parent) {
+                    if up && rows.contains(&child)
+                        || down && !key.is_excluded && rows.contains(&parent)
+                    {
                         rows.extend([child, parent]);
                     }
                 }

@@ -29,6 +29,7 @@ const DRIVERS: &[stores::Driver] = &[
     ("odbc", store_sql::odbc::open),
     ("ibmdb2", store_sql::odbc::open),
     ("snowflake", store_sql::odbc::open),
+    ("ravendb", store_ravendb::open),
     ("file", stores::local::open),
     ("s3", store_files::s3::open),
     ("sftp", store_files::sftp::open),

@@ -11,6 +11,7 @@ mod containers;
 mod csv;
 mod daemon;
 mod deploy;
+mod documents;
 mod engines;
 mod export;
 mod extract;

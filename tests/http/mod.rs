@@ -2,7 +2,7 @@
 
 mod replies;
 mod requests;
-mod server;
+pub(crate) mod server;
 
 use self::server::Server;
 use crate::support::{Outcome, Sandbox, Value};

@@ -6,15 +6,15 @@ use std::sync::{Arc, Mutex};
 
 /// A request as it arrived.
 #[derive(Clone)]
-pub(super) struct Seen {
+pub(crate) struct Seen {
     /// Such as `GET /path?query`.
-    pub(super) line: String,
+    pub(crate) line: String,
     headers: Vec<String>,
-    pub(super) body: Vec<u8>,
+    pub(crate) body: Vec<u8>,
 }
 
 impl Seen {
-    pub(super) fn header(&self, name: &str) -> Option<&str> {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find_map(|line| line.strip_prefix(&format!("{name}: ")))
     }
 
@@ -30,14 +30,14 @@ impl Seen {
     }
 }
 
-pub(super) struct Server {
-    pub(super) url: String,
+pub(crate) struct Server {
+    pub(crate) url: String,
     seen: Arc<Mutex<Vec<Seen>>>,
 }
 
 impl Server {
     /// Closes each connection when `answer` returns.
-    pub(super) fn start(answer: impl Fn(&Seen, &mut TcpStream) + Send + Sync + 'static) -> Self {
+    pub(crate) fn start(answer: impl Fn(&Seen, &mut TcpStream) + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
@@ -58,7 +58,7 @@ impl Server {
     }
 
     /// Gives its replies in turn, and the last from then on.
-    pub(super) fn replying(replies: impl IntoIterator<Item = Vec<u8>>) -> Self {
+    pub(crate) fn replying(replies: impl IntoIterator<Item = Vec<u8>>) -> Self {
         let replies = Mutex::new(Vec::from_iter(replies));
         Self::start(move |_, connection| {
             let mut replies = replies.lock().unwrap();
@@ -68,17 +68,17 @@ impl Server {
         })
     }
 
-    pub(super) fn seen(&self) -> Vec<Seen> {
+    pub(crate) fn seen(&self) -> Vec<Seen> {
         self.seen.lock().unwrap().clone()
     }
 }
 
-pub(super) fn reply(status: &str, headers: &[&str], body: impl AsRef<[u8]>) -> Vec<u8> {
+pub(crate) fn reply(status: &str, headers: &[&str], body: impl AsRef<[u8]>) -> Vec<u8> {
     let length = format!("Content-Length: {}", body.as_ref().len());
     [&head(status, &[headers, &[&length]].concat()), body.as_ref()].concat()
 }
 
-pub(super) fn chunked(headers: &[&str], body: &[u8]) -> Vec<u8> {
+pub(crate) fn chunked(headers: &[&str], body: &[u8]) -> Vec<u8> {
     let mut reply = head("200 OK", &[headers, &["Transfer-Encoding: chunked"]].concat());
     for chunk in body.chunks(7).chain([&b""[..]]) {
         reply.extend([format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat());
@@ -86,12 +86,12 @@ pub(super) fn chunked(headers: &[&str], body: &[u8]) -> Vec<u8> {
     reply
 }
 
-pub(super) fn head(status: &str, headers: &[&str]) -> Vec<u8> {
+pub(crate) fn head(status: &str, headers: &[&str]) -> Vec<u8> {
     let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
     format!("HTTP/1.1 {status}\r\n{headers}\r\n").into_bytes()
 }
 
 /// Says nothing more until the client has gone.
-pub(super) fn stall(connection: &mut TcpStream) {
+pub(crate) fn stall(connection: &mut TcpStream) {
     let _ = connection.read(&mut [0]);
 }

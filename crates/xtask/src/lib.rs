@@ -9,6 +9,7 @@ pub mod pgbouncer;
 pub mod process;
 pub mod proftpd;
 pub mod psql;
+pub mod ravendb;
 mod service;
 pub mod sshd;
 pub mod vsftpd;

@@ -27,6 +27,8 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<String>,
     },
+    /// Install and start a real RavenDB too, and run the tests that need it
+    Ravendb,
     /// Start the tests' servers, print their variables and stay until stopped
     Servers,
     /// Time loads beside other tools
@@ -74,7 +76,8 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Demo => demo::run(),
         // Taken as typed, because clap drops a leading `--`, which `cargo test` needs.
-        Task::Test { .. } => servers::test(&std::env::args().skip(2).collect::<Vec<_>>()),
+        Task::Test { .. } => servers::test(&std::env::args().skip(2).collect::<Vec<_>>(), &[]),
+        Task::Ravendb => servers::test_with_ravendb(),
         Task::Cargo { .. } => {
             install::Programs::open()?.odbc_drivers()?;
             process::run(workspace::cargo_with_odbc()?.args(std::env::args().skip(2)))

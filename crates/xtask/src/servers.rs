@@ -7,6 +7,7 @@ use xtask::cluster::{Cluster, NOT_DURABLE};
 use xtask::minio::Minio;
 use xtask::mysql::{self, MySql};
 use xtask::process;
+use xtask::ravendb::RavenDb;
 use xtask::sshd::OpenSsh;
 
 use crate::install::{self, Programs};
@@ -98,7 +99,7 @@ impl Servers {
 }
 
 /// Runs the tests of the whole workspace.
-pub(crate) fn test(arguments: &[String]) -> Result<()> {
+pub(crate) fn test(arguments: &[String], more_variables: &[(&str, &str)]) -> Result<()> {
     let servers = Servers::start()?;
     // Interrupted tests cannot delete their own files.
     let scratch = tempfile::Builder::new().prefix("transload-tests-").tempdir()?;
@@ -107,8 +108,20 @@ pub(crate) fn test(arguments: &[String]) -> Result<()> {
             .args(["test", "--workspace", "--features", "odbc"])
             .args(arguments)
             .envs(servers.variables()?)
+            .envs(more_variables.iter().copied())
             .env("TMPDIR", scratch.path()),
     )
+}
+
+/// Runs the tests that are skipped without a real RavenDB.
+pub(crate) fn test_with_ravendb() -> Result<()> {
+    let installation = Programs::open()?.ravendb()?;
+    let server = RavenDb::start(&installation, None)?;
+    let variables = [
+        ("TRANSLOAD_TEST_RAVENDB", server.url.as_str()),
+        ("TRANSLOAD_TEST_RAVENDB_INSTALLATION", &installation.display().to_string()),
+    ];
+    test(&["--test", "end_to_end", "documents::ravendb"].map(String::from), &variables)
 }
 
 /// Prints the variables for a plain `cargo test`, and keeps the servers up until interrupted.

@@ -1,0 +1,4 @@
+//! `DocumentEtl` and its sources.
+
+mod ravendb_feed;
+mod ravendb_tls;

@@ -7,6 +7,7 @@
 //! | The body of a loop or function | `tick(line); …` | The engine looks at the clock only every 10,000 steps, however long they are |
 //! | `catch` | `caught(error)` first | A script cannot swallow a limit |
 //! | `for (a of b)` | `for (a of iterable(b))` | A clear message for a missing array |
+//! | `var { a } = b` | `var { a } = parts(b)` | The engine would blame an earlier line for a missing object |
 //! | `throw a`, `loadToT(a)` | `throw thrown(line, a)`, `at(line, loadToT)(a)` | Lines in messages |
 //!
 //! What is put before an expression starts with a name, so that a line without a semicolon still ends where it did.
@@ -22,10 +23,10 @@ use crate::limits::SCRIPT_NESTING;
 pub(crate) const PREFIX: &str = "$$$";
 /// What the rewritten text calls.
 #[rustfmt::skip]
-pub(crate) const HELPERS: [&str; 28] = [
+pub(crate) const HELPERS: [&str; 29] = [
     "read", "link", "call", "chain", "tick", "caught", "thrown", "at", "number", "place", "negate", "plus", "typeOf",
     "add", "subtract", "multiply", "divide", "remainder", "less", "atMost", "greater", "atLeast",
-    "equal", "unequal", "same", "different", "power", "iterable",
+    "equal", "unequal", "same", "different", "power", "iterable", "parts",
 ];
 
 #[derive(Default)]
@@ -263,6 +264,14 @@ impl<'a> Rewriter<'a> {
                 plain.with(field("left"), Change::Role(Role::Target))
             }
             "update_expression" => plain.with(field("argument"), Change::Role(Role::Target)),
+            "variable_declarator"
+                if field("name").is_some_and(|name| name.kind() != "identifier") =>
+            {
+                plain.with(
+                    field("value"),
+                    Change::Wrap(format!(" {PREFIX}parts("), Role::Value, ")"),
+                )
+            }
             "pair" => plain.with(field("key"), Change::Role(Role::Target)),
             "field_definition" => plain.with(field("property"), Change::Role(Role::Target)),
             "number" if role != Role::Target && is_rounded(self.text(node)) => {

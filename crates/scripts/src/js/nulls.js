@@ -27,6 +27,10 @@ kit => {
   kit.helpers.link = value => (value === skipped ? stillSkipped : value ?? (value === null ? ofNull : ofUndefined));
   kit.helpers.call = methods(undefined);
   kit.helpers.chain = methods(skipped);
+  kit.helpers.parts = value => {
+    if (value == null) throw new TypeError(`${value} cannot be destructured`);
+    return value;
+  };
   kit.helpers.iterable = value => {
     if (value == null) throw new TypeError(`for…of cannot loop over ${value}; write (list ?? []) where a list may be missing`);
     return value;

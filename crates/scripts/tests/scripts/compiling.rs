@@ -75,7 +75,7 @@ fn what_a_script_throws_comes_with_its_line() {
             "for (var x of this.A) {}",
             "TypeError: for…of cannot loop over undefined; write (list ?? []) where a list may be missing",
         ),
-        ("var { a } = this.A", "TypeError: Cannot convert undefined or null to object"),
+        ("var { a } = this.A", "TypeError: undefined cannot be destructured"),
         ("var all = [...this.A]", "TypeError: cannot read property 'Symbol.iterator' of undefined"),
         ("if (typo) {}", "ReferenceError: typo is not defined"),
         ("return 'a' in this.A", "TypeError: invalid 'in' operand"),

@@ -183,6 +183,8 @@ kit => {
   const revive = (value, source) => (
     typeof value === 'number' && source !== undefined && (source.length > 15 || /e/i.test(source)) ? number(source) : value);
   const parseExactly = (text, reviver) => parseJson(text, function (key, value, context) {
+    // The engine loses the digits of a key's second value.
+    if (typeof value === 'number' && context.source === undefined && !reviver) throw new SyntaxError(`the key ${key} comes twice`);
     const revived = revive(value, context.source);
     return typeof reviver === 'function' ? reviver.call(this, key, revived, context) : revived;
   });

@@ -55,6 +55,7 @@ fn what_cannot_be_exact_fails() {
         this.B++ -> throws would round
         Math.sqrt(this.D) -> throws would round
         this.D ** 0.5 -> throws would round
+        JSON.parse(`{'a': 1, 'a': 9007199254740993}`.replaceAll(`'`, String.fromCharCode(34))) -> throws comes twice
         JSON.parse('1e999999999') -> throws more than 2000 digits
     ",
     );

@@ -1,5 +1,6 @@
 //! Times Transload and its peers in turn, on the same servers and the same rows.
 
+mod documents;
 mod files;
 mod mariadb;
 mod routes;
@@ -7,7 +8,8 @@ mod steps;
 mod subset;
 mod usage;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
@@ -23,21 +25,25 @@ pub(crate) use self::usage::measure;
 use crate::install::Programs;
 use crate::workspace;
 
+const ROWS: u64 = 3_000_000;
 const SETTINGS: &[&str] = &["fsync=on", "shared_buffers=2GB", "max_wal_size=16GB"];
 
 #[derive(Args)]
 pub(crate) struct Options {
-    /// Rows in the source table
-    #[arg(long, default_value_t = 3_000_000, value_parser = value_parser!(u64).range(1..))]
-    rows: u64,
+    /// Rows in the source table [default: 3000000, and 500000 orders for `documents`]
+    #[arg(long, value_parser = value_parser!(u64).range(1..))]
+    rows: Option<u64>,
     /// Runs of each tool
     #[arg(long, default_value_t = 5, value_parser = value_parser!(u16).range(1..))]
     runs: u16,
     /// Measure this binary instead of a release build
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
+    /// For `documents`, this build of the example `row_by_row` instead of a release build
+    #[arg(long, value_name = "PATH")]
+    baseline: Option<PathBuf>,
     /// The routes to measure; all by default
-    #[arg(value_name = "ROUTE", value_parser = PossibleValuesParser::new(routes::all().map(|route| route.name).chain([steps::NAME, subset::NAME])))]
+    #[arg(value_name = "ROUTE", value_parser = PossibleValuesParser::new(routes::all().map(|route| route.name).chain([steps::NAME, subset::NAME, documents::NAME])))]
     routes: Vec<String>,
 }
 
@@ -51,18 +57,21 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if is_wanted(steps::NAME) {
         steps::run(&binary, options.runs)?;
     }
+    if is_wanted(documents::NAME) {
+        documents::run(&binary, options)?;
+    }
+    let rows = options.rows.unwrap_or(ROWS);
     let routes: Vec<_> = routes::all().filter(|route| is_wanted(route.name)).collect();
     if routes.is_empty() && !is_wanted(subset::NAME) {
         return Ok(());
     }
     let bench = Bench::prepare(
         binary,
-        if routes.is_empty() { 0 } else { options.rows },
+        if routes.is_empty() { 0 } else { rows },
         is_wanted(mariadb::ROUTE.name),
     )?;
     println!(
-        "{} rows, PostgreSQL {}, {} cores, medians of {} runs. Ratios are the tool's figure over Transload's.",
-        options.rows,
+        "{rows} rows, PostgreSQL {}, {} cores, medians of {} runs. Ratios are the tool's figure over Transload's.",
         bench.source.version()?,
         std::thread::available_parallelism()?,
         options.runs
@@ -71,7 +80,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         print_table(route.title, route.contenders, &bench.compare(route, options.runs)?);
     }
     if is_wanted(subset::NAME) {
-        subset::run(&bench, options.rows, options.runs)?;
+        subset::run(&bench, rows, options.runs)?;
     }
     Ok(())
 }
@@ -148,34 +157,44 @@ impl Bench {
 
     fn run_script(&self, script: &str) -> Result<Usage> {
         let (source, target) = (&self.source.admin, &self.target.admin);
-        // This path stays valid when a build replaces the file of the running program.
-        let mut command = workspace::isolated("/proc/self/exe".as_ref(), self.scratch.path());
-        command.arg("measure").arg(format!("{}\n{script}", include_str!("peers.sh")));
-        command.env("TRANSLOAD", &self.binary).env("PSQL", &source.psql).env("PEERS", &self.peers);
-        for (key, value) in [("Name", "files"), ("Type", "file"), ("Config__BasePath", ".")] {
-            command.env(format!("DFAKTO_WORKERS_STORES__STORES__9__{key}"), value);
-        }
-        for (number, (name, database)) in
-            [("source", source), ("target", target)].into_iter().enumerate()
-        {
-            let store = format!("DFAKTO_WORKERS_STORES__STORES__{number}");
+        let script = format!("{}\n{script}", include_str!("peers.sh"));
+        measured(self.scratch.path(), &script, |command| {
             command
-                .env(name.to_uppercase(), database.url())
-                .env(format!("{store}__Name"), name)
-                .env(format!("{store}__Type"), "postgresql")
-                .env(format!("{store}__Config__ConnectionString"), database.url());
-        }
-        if let Some(MySql { admin, .. }) = &self.mariadb {
-            command.env("MARIADB", admin.url()).env("MARIADB_CLIENT", &admin.client);
-            command.env("MYSQL_TCP_PORT", admin.port.to_string()).env("MYSQL_PWD", &admin.password);
-            let string = admin.connection_string();
-            for (key, value) in
-                [("Name", "mariadb"), ("Type", "mysql"), ("Config__ConnectionString", &string)]
+                .env("TRANSLOAD", &self.binary)
+                .env("PSQL", &source.psql)
+                .env("PEERS", &self.peers);
+            for (number, (name, database)) in
+                [("source", source), ("target", target)].into_iter().enumerate()
             {
-                command.env(format!("DFAKTO_WORKERS_STORES__STORES__8__{key}"), value);
+                command.env(name.to_uppercase(), database.url());
+                add_store(command, number, name, "postgresql", &database.url());
             }
-        }
-        Usage::parse(&process::capture(&mut command)?)
+            if let Some(MySql { admin, .. }) = &self.mariadb {
+                command.env("MARIADB", admin.url()).env("MARIADB_CLIENT", &admin.client);
+                command
+                    .env("MYSQL_TCP_PORT", admin.port.to_string())
+                    .env("MYSQL_PWD", &admin.password);
+                add_store(command, 8, "mariadb", "mysql", &admin.connection_string());
+            }
+        })
+    }
+}
+
+/// Runs a Bash script in a folder that Transload knows as the store `files`.
+fn measured(folder: &Path, script: &str, set_up: impl FnOnce(&mut Command)) -> Result<Usage> {
+    // This path stays valid when a build replaces the file of the running program.
+    let mut command = workspace::isolated("/proc/self/exe".as_ref(), folder);
+    command.arg("measure").arg(script);
+    for (key, value) in [("Name", "files"), ("Type", "file"), ("Config__BasePath", ".")] {
+        command.env(format!("DFAKTO_WORKERS_STORES__STORES__9__{key}"), value);
+    }
+    set_up(&mut command);
+    Usage::parse(&process::capture(&mut command)?)
+}
+
+fn add_store(command: &mut Command, number: usize, name: &str, kind: &str, connection: &str) {
+    for (key, value) in [("Name", name), ("Type", kind), ("Config__ConnectionString", connection)] {
+        command.env(format!("DFAKTO_WORKERS_STORES__STORES__{number}__{key}"), value);
     }
 }
 

@@ -308,6 +308,18 @@ fn more_rows_than_one_statement_takes_arrive_once() {
 }
 
 #[test]
+fn a_long_ring_with_two_self_references_is_followed_to_its_end() {
+    let stores = Stores::with_source(
+        Engine::Postgres,
+        "CREATE TABLE n (id int PRIMARY KEY, up int REFERENCES n, top int REFERENCES n);
+         INSERT INTO n SELECT id, (id + 1) % 300, 0 FROM generate_series(0, 299) id;
+         INSERT INTO n VALUES (999, NULL, NULL);",
+    );
+    let found = numbers(&stores.sandbox, from("n", "id = 2", "Referenced"));
+    assert_eq!(found["n"], Vec::from_iter(0..300));
+}
+
+#[test]
 fn chinook_gives_the_known_counts() {
     let Some(folder) = sample_data("chinook") else { return };
     for (engine, file, start, id) in [

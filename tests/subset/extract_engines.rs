@@ -29,7 +29,7 @@ fn follow_keys(engine: Engine, first: &str, options: &str, keys: &[(&str, &str, 
 
 #[test]
 fn postgresql_keys_of_every_type() {
-    let first = "CREATE SCHEMA aside; CREATE TYPE mood AS ENUM ('a', 'b'); CREATE TYPE pair AS (a int, b text);
+    let first = "CREATE TYPE mood AS ENUM ('a', 'b'); CREATE TYPE pair AS (a int, b text);
                  CREATE DOMAIN code AS text;";
     let keys = [
         ("bigint", "9007199254740993", "9007199254740992"),

@@ -62,6 +62,26 @@ fn changes_after_the_start_are_not_seen() {
 }
 
 #[test]
+fn a_table_that_was_emptied_or_swapped_under_the_snapshot_is_refused() {
+    let stores = company(Engine::Postgres);
+    let db = &stores.postgres[0];
+    db.sql("CREATE TABLE wanted AS SELECT 1 AS id");
+    let swap = "ALTER TABLE line RENAME TO old; CREATE TABLE line AS TABLE old";
+    for (change, words) in
+        [("TRUNCATE wanted", "wanted was truncated"), (swap, "line was replaced")]
+    {
+        let mut writer = db.session();
+        writer.sql("BEGIN; LOCK line");
+        let wanted = from("customer", "id IN (TABLE wanted)", "AllLimited");
+        let estimate = input(with(wanted, "Estimate", json!(true)));
+        let mut call = stores.sandbox.start_call("SubsetExtract", &estimate);
+        db.wait_for_backend("wait_event_type = 'Lock'");
+        writer.sql(&format!("{change}; COMMIT"));
+        call.wait().failure().assert("dFakto.SQL.QueryFailed", &[words]);
+    }
+}
+
+#[test]
 fn partitions_are_one_table_with_all_their_keys() {
     let stores = Stores::with_source(
         Engine::Postgres,

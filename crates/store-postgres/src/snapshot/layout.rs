@@ -63,6 +63,7 @@ pub(super) async fn admit(connection: &mut Connection, table: Structure) -> Resu
             .because(format!("row-level security may hide rows of {name} from this role"))
             .and("Use a role with BYPASSRLS"));
     }
+    super::hold(connection, &relation).await?;
     let columns = connection.query(COMPARISONS, &params).await?.into_iter().map(|row| {
         let comparison = Comparison {
             base_type: row.get("base_type"),

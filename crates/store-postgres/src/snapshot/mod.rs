@@ -38,6 +38,8 @@ const TABLES: &str = "
       AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'e'))
     ORDER BY 1";
 
+const LOCKED: &str = "SELECT relation FROM pg_locks WHERE pid = pg_backend_pid()";
+
 const BESIDE_TABLES: &str = include_str!("beside_tables.sql");
 
 /// Indexes share their names with tables, views and sequences, so those are listed too.
@@ -88,7 +90,8 @@ impl PostgresSnapshot {
     }
 
     async fn in_savepoint(&mut self, sql: &str) -> Result<&mut Connection> {
-        self.leave_savepoint().await?.execute(&format!("SAVEPOINT transload; {sql}")).await?;
+        let start = if self.in_savepoint { "ROLLBACK TO" } else { "SAVEPOINT" };
+        self.connection.execute(&format!("{start} transload; {sql}")).await?;
         self.in_savepoint = true;
         Ok(&mut self.connection)
     }
@@ -111,21 +114,10 @@ impl PostgresSnapshot {
     async fn open(mut self, selection: &Selection) -> Result<PostgresSource> {
         self.in_savepoint("").await?;
         let mut source = PostgresSource::describe(self.connection, selection, true).await?;
-        let ids = match &source.relation {
-            Some(table) if table.is_table() => {
-                let (name, oid) = (literal(&quote::table(&table.name)), table.oid);
-                let same = format!("{}; SELECT WHERE {name}::regclass = {oid}", lock(table));
-                if source.connection.execute(&same).await?.count == 0 {
-                    return Err(ErrorKind::QueryFailed.because(format!(
-                        "table {} was replaced while the snapshot was being taken. Run this again",
-                        table.name
-                    )));
-                }
-                format!("SELECT {oid}::oid UNION ALL SELECT relid FROM pg_partition_tree({oid})")
-            }
-            _ => "SELECT relation FROM pg_locks WHERE pid = pg_backend_pid()".to_owned(),
-        };
-        refuse_rewritten(&mut source.connection, &ids).await?;
+        match &source.relation {
+            Some(table) if table.is_table() => hold(&mut source.connection, table).await?,
+            _ => refuse_rewritten(&mut source.connection, LOCKED).await?,
+        }
         Ok(source)
     }
 }
@@ -136,6 +128,20 @@ fn lock(table: &Relation) -> String {
         'p' => format!("LOCK {} IN ACCESS SHARE MODE", quote::table(&table.name)),
         _ => format!("SELECT FROM ONLY {} LIMIT 0", quote::table(&table.name)),
     }
+}
+
+/// Locks a table, and fails unless its name still gives the rows of the snapshot.
+async fn hold(connection: &mut Connection, table: &Relation) -> Result<()> {
+    let (name, oid) = (literal(&quote::table(&table.name)), table.oid);
+    let same = format!("{}; SELECT WHERE {name}::regclass = {oid}", lock(table));
+    if connection.execute(&same).await?.count == 0 {
+        return Err(ErrorKind::QueryFailed.because(format!(
+            "table {} was replaced while the snapshot was being taken. Run this again",
+            table.name
+        )));
+    }
+    let ids = format!("SELECT {oid}::oid UNION ALL SELECT relid FROM pg_partition_tree({oid})");
+    refuse_rewritten(connection, &ids).await
 }
 
 /// A table that got a new file after the snapshot was taken looks empty to it. `ids` is a query for locked tables.

@@ -7,7 +7,7 @@ use stores::{ErrorKind, Result, Selection, Source, Structure, TableName};
 use tokio_postgres::types::Type;
 
 use super::layout::{self, Comparison, Layout};
-use super::{PostgresSnapshot, refuse_rewritten};
+use super::{LOCKED, PostgresSnapshot, refuse_rewritten};
 use crate::quote::{self, identifier, list};
 use crate::{catalog, script};
 
@@ -62,14 +62,7 @@ impl Walker for PostgresSnapshot {
     }
 
     async fn admit(&mut self, table: Structure) -> Result<WalkedTable> {
-        let connection = self.in_savepoint(ANY_PLAN).await?;
-        let table = layout::admit(connection, table).await?;
-        let name = quote::literal(&quote::table(&table.structure.name));
-        let ids = format!(
-            "SELECT {name}::regclass::oid UNION ALL SELECT relid FROM pg_partition_tree({name})"
-        );
-        refuse_rewritten(connection, &ids).await?;
-        Ok(table)
+        layout::admit(self.in_savepoint(ANY_PLAN).await?, table).await
     }
 
     fn max_ids(&self, _: &RowId) -> usize {
@@ -98,6 +91,10 @@ impl Walker for PostgresSnapshot {
             search.limit
         );
         let rows = self.in_savepoint(settings).await?.query(&sql, &[]).await?;
+        // A filter can read tables that nothing has locked so far.
+        if !search.filters.is_empty() {
+            refuse_rewritten(&mut self.connection, LOCKED).await?;
+        }
         match rows.as_slice() {
             [row] if let Ok(bytes) = row.try_get(0) => Ok(layout.ids(bytes)),
             _ => Err(Search::not_one_condition()),

@@ -47,6 +47,9 @@ async fn run(task: Task, input: Input) -> Result<Output> {
     let mut closure = finding.instrument(debug_span!("walk")).await?;
     let mut output = Output::of(&graph, &closure);
     output.notes.append(&mut notes);
+    if input.estimate {
+        task.progress.advance(closure.rows, 0);
+    }
     if closure.rows == 0 {
         output.notes.push("No row meets the filter of any branch.".to_owned());
     }

@@ -2,12 +2,12 @@
 
 mod bench;
 pub(crate) mod cases;
-mod mysql;
+pub(crate) mod mysql;
 #[cfg(feature = "odbc")]
 mod odbc;
 mod oracle;
-mod postgres;
-mod sqlite;
+pub(crate) mod postgres;
+pub(crate) mod sqlite;
 mod sqlserver;
 
 pub(crate) use self::bench::{Bench, TestEngine, WRONG_PASSWORD};

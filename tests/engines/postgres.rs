@@ -3,7 +3,7 @@
 use super::{TestEngine, WRONG_PASSWORD, suite};
 use crate::support::{Cluster, Db};
 
-fn engine() -> TestEngine {
+pub(crate) fn engine() -> TestEngine {
     let db = Db::create(Cluster::Old);
     let connection_string = db.address.connection_string() + ";Timezone=UTC";
     TestEngine {

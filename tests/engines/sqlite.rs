@@ -8,7 +8,7 @@ use crate::support::*;
 const ENDLESS: &str =
     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
 
-fn engine() -> TestEngine {
+pub(crate) fn engine() -> TestEngine {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("a b.db");
     std::fs::write(&path, "").unwrap();

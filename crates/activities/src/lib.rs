@@ -30,6 +30,7 @@ pub fn all() -> Vec<Activity> {
         insert_from_json::activity(),
         migrate::activity(),
         subset::extract::activity(),
+        document_etl::activity(),
         http::activity(),
         gzip::activity(),
         files::list_activity(),

@@ -31,7 +31,7 @@ pub use csv::writer::{CsvStyle, CsvWriter};
 pub use excel::{XlsxWriter, open_excel};
 pub use files::{Checksum, Files, Part, Schema};
 pub use format::Format;
-pub use json::{Document, Documents, InlineJson, JsonLinesWriter, JsonOptions};
+pub use json::{Document, Documents, InlineJson, JsonArrays, JsonLinesWriter, JsonOptions};
 pub use names::same_loosely;
 pub use parquet::{ParquetCodec, ParquetWriter};
 pub use reader::{Consumer, Header, ReadOptions, unreadable};

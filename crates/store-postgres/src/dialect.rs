@@ -52,6 +52,10 @@ impl Dialect for PostgresDialect {
         true
     }
 
+    fn unquoted(&self, name: &str) -> String {
+        name.to_ascii_lowercase()
+    }
+
     fn ignores_case(&self) -> bool {
         false
     }

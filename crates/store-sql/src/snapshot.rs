@@ -5,7 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use stores::walk::{RowId, WalkedTable, Walker};
 use stores::{
-    Blueprint, Dialect, RECORDS, Result, Selection, Snapshot, Source, Structure, TableName,
+    Blueprint, DOCUMENTS, Dialect, RECORDS, Result, Selection, Snapshot, Source, Structure,
+    TableName,
 };
 
 use crate::engine::Purpose;
@@ -23,7 +24,7 @@ impl Snapshot for SqlSnapshot {
 
     async fn tables(&mut self, schema: Option<&str>) -> Result<Vec<TableName>> {
         let mut tables = self.0.connection.tables(schema, None).await?;
-        tables.retain(|name| !name.table.eq_ignore_ascii_case(RECORDS));
+        tables.retain(|name| ![RECORDS, DOCUMENTS].contains(&name.table.to_lowercase().as_str()));
         Ok(tables)
     }
 

@@ -17,6 +17,14 @@ pub trait Dialect: Send + Sync {
         format!("\"{}\"", name.replace('"', "\"\""))
     }
 
+    /// The name that SQL means by one without quotes.
+    fn unquoted(&self, name: &str) -> String {
+        match self.ignores_case() {
+            true => name.to_owned(),
+            false => name.to_uppercase(),
+        }
+    }
+
     /// A table's name, quoted.
     fn table(&self, name: &TableName) -> String {
         let parts = name.schema.iter().chain([&name.table]);
@@ -89,6 +97,11 @@ pub trait Dialect: Send + Sync {
 
     /// The statement that puts off a transaction's checks of foreign keys to its commit, as far as the engine can.
     fn defer_checks(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// What follows a statement, with its leading space, to have it planned anew each time.
+    fn recompile_hint(&self) -> Option<&'static str> {
         None
     }
 

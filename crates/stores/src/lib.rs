@@ -47,6 +47,6 @@ pub use structure::{
 pub use threads::off_thread;
 pub use token::FileToken;
 pub use transaction::{
-    Access, Generation, Load, Loaded, Mode, NewColumn, Outcome, RECORDS, Rival, Table, TableWriter,
-    Transaction,
+    Access, DOCUMENTS, Generation, Load, Loaded, Mode, NewColumn, Outcome, RECORDS, Rival, Table,
+    TableWriter, Transaction,
 };

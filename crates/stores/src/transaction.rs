@@ -13,6 +13,8 @@ use crate::{
 
 /// The table, in each schema that loads write, which holds their records.
 pub const RECORDS: &str = "_transload_records";
+/// The table that holds what `DocumentEtl` has written for each document.
+pub const DOCUMENTS: &str = "_transload_documents";
 
 /// Changes that others see all at once, after `commit`, or never.
 ///

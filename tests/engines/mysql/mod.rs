@@ -14,7 +14,7 @@ use crate::support::*;
 const SERVERS: [MyServer; 2] = [MyServer::MariaDb, MyServer::MySql];
 const BY_INSERT: &str = ";AllowLoadLocalInfile=false";
 
-fn engine(server: MyServer, keywords: &str) -> TestEngine {
+pub(crate) fn engine(server: MyServer, keywords: &str) -> TestEngine {
     let db = MyDb::create(server);
     let connection_string = db.address.connection_string() + keywords;
     let is_mariadb = db.address.client.ends_with("mariadb");

@@ -45,7 +45,9 @@ impl Run {
             forget(transaction, &load.table).await?;
         }
         let earlier = record
-            .filter(|record| !input.reset && still_holds(record, generation.as_ref()))
+            .filter(|record| {
+                !input.reset && still_holds(record.generation.as_ref(), generation.as_ref())
+            })
             .and_then(|record| record.watermark);
         let next = source
             .narrow(&Increment { column, after: earlier.clone(), overlap: input.overlap })
@@ -72,8 +74,8 @@ impl Run {
 }
 
 /// Partitions may come and go. One that has been emptied under the same name lacks rows.
-fn still_holds(record: &Record, now: Option<&Generation>) -> bool {
-    let (Some(then), Some(now)) = (&record.generation, now) else { return false };
+pub(crate) fn still_holds(then: Option<&Generation>, now: Option<&Generation>) -> bool {
+    let (Some(then), Some(now)) = (then, now) else { return false };
     then.iter().all(|(part, was)| now.get(part).is_none_or(|is| is == was))
 }
 

@@ -25,6 +25,11 @@ struct Note<O> {
     output: O,
 }
 
+/// What each transaction of a task claims, so that a later attempt can end it.
+pub(crate) fn task_claim(task_key: &str) -> String {
+    format!("task {task_key}")
+}
+
 /// Ends any earlier attempt at this task, and gives its output if it committed.
 ///
 /// A load that is `repeatable` does no harm a second time, so it runs when the outcome is unknown.
@@ -33,7 +38,7 @@ pub(crate) async fn earlier_attempt<O: DeserializeOwned>(
     transaction: &mut dyn Transaction,
     repeatable: bool,
 ) -> Result<Option<O>> {
-    if let Some(key) = supervisor.task_key().map(|key| format!("task {key}"))
+    if let Some(key) = supervisor.task_key().map(task_claim)
         && !transaction.claim(&key, Rival::Yield).await?
     {
         // Only one of the two attempts still has the task.

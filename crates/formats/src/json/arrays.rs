@@ -8,7 +8,7 @@ use super::text::{SPACES, compact, is_json, is_number, quote, unquote};
 
 /// Converts arrays, with buffers that it keeps.
 #[derive(Default)]
-pub(super) struct Arrays {
+pub struct Arrays {
     element: String,
     literal: String,
 }
@@ -16,7 +16,7 @@ pub(super) struct Arrays {
 impl Arrays {
     /// The literal of a JSON array, unless a string holds half of a character. Inner arrays are further dimensions,
     /// but not where the elements are JSON.
-    pub(super) fn literal(&mut self, json: &str, of: &LogicalType) -> Option<&str> {
+    pub fn literal(&mut self, json: &str, of: &LogicalType) -> Option<&str> {
         let (mut rest, literal) = (json, &mut self.literal);
         literal.clear();
         while let Some(first) = rest.bytes().next() {

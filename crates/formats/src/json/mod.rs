@@ -13,6 +13,7 @@ mod window;
 mod wrapper;
 mod writer;
 
+pub use arrays::Arrays as JsonArrays;
 pub use documents::{Document, Documents};
 pub use inline::InlineJson;
 pub(crate) use reader::read;

@@ -15,5 +15,5 @@ SELECT 'the grants to ' || CASE grantee WHEN 0 THEN 'PUBLIC' ELSE pg_get_userbyi
 FROM pg_class c JOIN here ON here.oid = relnamespace,
      LATERAL (SELECT relacl UNION ALL SELECT attacl FROM pg_attribute WHERE attrelid = c.oid) lists(acl),
      aclexplode(acl)
-WHERE grantee <> relowner AND relname <> $2::name
+WHERE grantee <> relowner AND relname NOT IN ($2::name, $3::name)
 ORDER BY 1

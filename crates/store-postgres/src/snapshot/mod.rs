@@ -15,8 +15,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use stores::walk::{RowId, WalkedTable, Walker};
 use stores::{
-    Blueprint, Dialect, ErrorKind, RECORDS, Result, Selection, Snapshot, Source, Structure,
-    TableName,
+    Blueprint, DOCUMENTS, Dialect, ErrorKind, RECORDS, Result, Selection, Snapshot, Source,
+    Structure, TableName,
 };
 use tokio_postgres::types::Type;
 
@@ -34,7 +34,7 @@ const READ_ONLY: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 const TABLES: &str = "
     SELECT c.relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE n.nspname = $1::name AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
-      AND c.relname <> $2::name
+      AND c.relname NOT IN ($2::name, $3::name)
       AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'e'))
     ORDER BY 1";
 
@@ -171,7 +171,11 @@ impl Snapshot for PostgresSnapshot {
 
     async fn tables(&mut self, schema: Option<&str>) -> Result<Vec<TableName>> {
         let schema = self.schema(schema).await?;
-        let params = [(&schema as _, Type::TEXT), (&RECORDS as _, Type::TEXT)];
+        let params = [
+            (&schema as _, Type::TEXT),
+            (&RECORDS as _, Type::TEXT),
+            (&DOCUMENTS as _, Type::TEXT),
+        ];
         let rows = self.connection.query(TABLES, &params).await?;
         Ok(rows.iter().map(|row| TableName { schema: schema.clone(), table: row.get(0) }).collect())
     }
@@ -184,7 +188,11 @@ impl Snapshot for PostgresSnapshot {
 
     async fn beside_tables(&mut self, schema: Option<&str>) -> Result<Vec<String>> {
         let schema = self.schema(schema).await?;
-        let params = [(&schema as _, Type::TEXT), (&RECORDS as _, Type::TEXT)];
+        let params = [
+            (&schema as _, Type::TEXT),
+            (&RECORDS as _, Type::TEXT),
+            (&DOCUMENTS as _, Type::TEXT),
+        ];
         let rows = self.connection.query(BESIDE_TABLES, &params).await?;
         Ok(rows.iter().map(|row| row.get(0)).collect())
     }

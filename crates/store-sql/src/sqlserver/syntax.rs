@@ -79,6 +79,10 @@ impl Dialect for TransactSql {
         128
     }
 
+    fn recompile_hint(&self) -> Option<&'static str> {
+        Some(" OPTION (RECOMPILE)")
+    }
+
     fn identifier(&self, name: &str) -> String {
         format!("[{}]", name.replace(']', "]]"))
     }

@@ -17,6 +17,7 @@ mod login;
 mod options;
 mod pool;
 mod quote;
+pub mod reuse;
 mod run;
 mod script;
 mod shortcut;
@@ -30,9 +31,7 @@ mod write;
 
 use std::sync::Arc;
 
-pub use dialect::PostgresDialect;
 pub use login::{Login, connector};
-pub use quote::literal;
 use settings::StoreSettings;
 use stores::Store;
 

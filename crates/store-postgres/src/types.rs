@@ -171,6 +171,13 @@ pub(crate) async fn resolve(
     Ok(columns.iter().map(|(oid, modifier)| known.build(*oid, *modifier)).collect())
 }
 
+/// A built-in type. Of those that hold money only the plain one, since the others need to know how it prints.
+pub(crate) fn builtin(oid: Oid, modifier: i32, money_scale: u8) -> Option<DataType> {
+    Type::from_oid(oid).filter(|builtin| *builtin != Type::MONEY_ARRAY)?;
+    let currency = Currency { scale: money_scale, sample: String::new() };
+    Some(Known { currency, ..Known::default() }.build(oid, modifier))
+}
+
 impl Known {
     fn build(&self, oid: Oid, modifier: i32) -> DataType {
         let inner = |oid| Box::new(self.build(oid, modifier));

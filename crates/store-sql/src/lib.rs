@@ -5,6 +5,7 @@
 
 pub mod blocking;
 pub mod chunks;
+mod counters;
 mod database;
 pub mod engine;
 mod link;

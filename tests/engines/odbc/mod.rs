@@ -2,6 +2,7 @@
 
 mod drivers;
 mod logins;
+mod tables;
 
 use tempfile::TempDir;
 

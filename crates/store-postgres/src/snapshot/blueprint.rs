@@ -11,7 +11,8 @@ use crate::connection::Connection;
 use crate::dialect::identity;
 use crate::quote::{self, identifier, literal};
 
-const USES: &str = include_str!("uses.sql");
+/// The types, sequences, extensions and code on which table `$1` rests.
+pub const USES: &str = include_str!("uses.sql");
 const TYPE: &str = include_str!("type.sql");
 const EXTENSION: &str = "SELECT extname::text, nspname::text \
     FROM pg_extension e JOIN pg_namespace n ON n.oid = extnamespace WHERE e.oid = $1";

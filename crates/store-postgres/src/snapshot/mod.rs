@@ -3,9 +3,9 @@
 //! Each piece of work runs under a savepoint that the next one rolls back, which ends its settings and its locks.
 //! Only the locks that describing a table and `can_read` take outlive it.
 
-mod blueprint;
+pub(crate) mod blueprint;
 mod layout;
-mod structure;
+pub(crate) mod structure;
 mod walk;
 
 use std::mem;

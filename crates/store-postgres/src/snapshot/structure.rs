@@ -14,10 +14,14 @@ use crate::connection::Connection;
 use crate::quote::literal;
 use crate::{ENGINE, batches, types};
 
-const COLUMNS: &str = include_str!("columns.sql");
-const INDEXES: &str = include_str!("indexes.sql");
-const CONSTRAINTS: &str = include_str!("constraints.sql");
-const LEFT_OUT: &str = include_str!("left_out.sql");
+/// The columns of table `$1`.
+pub const COLUMNS: &str = include_str!("columns.sql");
+/// Its keys and indexes.
+pub const INDEXES: &str = include_str!("indexes.sql");
+/// Its checks and foreign keys.
+pub const CONSTRAINTS: &str = include_str!("constraints.sql");
+/// What else it has.
+pub const LEFT_OUT: &str = include_str!("left_out.sql");
 
 const NOW: &[&str] = &[
     "now()",
@@ -100,13 +104,15 @@ async fn filling(
         return Ok(Some(Filling::Counter { next, always: column.get("always") }));
     }
     let Some(sql) = column.get::<_, Option<String>>("expression") else { return Ok(None) };
-    Ok(Some(if column.get("generated") {
-        Filling::Generated(sql)
-    } else if logical.has_date() && NOW.contains(&sql.as_str()) {
-        Filling::Now
-    } else {
-        constant(&sql).map_or(Filling::Expression(sql), Filling::Constant)
-    }))
+    Ok(Some(if column.get("generated") { Filling::Generated(sql) } else { default(sql, logical) }))
+}
+
+/// A default, from the SQL that the catalog prints for it.
+pub fn default(sql: String, logical: &LogicalType) -> Filling {
+    if logical.has_date() && NOW.contains(&sql.as_str()) {
+        return Filling::Now;
+    }
+    constant(&sql).map_or(Filling::Expression(sql), Filling::Constant)
 }
 
 /// What a sequence gives next, if the role may read it and it has not run out.

@@ -2,20 +2,13 @@
 
 use odbc_api::handles::{StatementImpl, StatementRef};
 use odbc_api::{CursorImpl, Preallocated};
-use stores::{
-    ColumnStructure, Deferral, Filling, ForeignKey, Index, IndexColumn, Reaction, Result,
-    Structure, TableName,
-};
+use stores::{Deferral, ForeignKey, Index, IndexColumn, Reaction, Result, TableName};
 
 use super::driver::Rows;
 use super::fetch;
-use super::flavour::{self, Flavour, Kind};
+use super::flavour::{self, Kind};
 use super::wire::Wire;
-use crate::engine::Field;
-
-const UNSEEN: &str = "its indexes and checks, if it has any";
-/// Shared code takes what starts so for a trigger, and is then as careful as with one.
-const UNSEEN_TRIGGERS: &str = "triggers, if it has any";
+use crate::sqlite;
 
 /// A schema as ODBC's functions take it. Empty text stands for any.
 #[derive(Clone, Default)]
@@ -66,18 +59,28 @@ fn table_of(row: &[String], kind: Kind) -> TableName {
     TableName { schema, table: row[2].clone() }
 }
 
-/// The tables of a schema that match a pattern, each with whether it is a view.
-async fn list(wire: &Wire, schema: Option<&str>, name: &str) -> Result<Vec<(TableName, bool)>> {
-    let name = name.to_owned();
-    let rows = ask(wire, schema, false, move |statement, place| {
-        statement.tables_cursor(&place.catalog, &pattern(&place.schema), &name, "")
-    });
-    let rows = rows
-        .await?
-        .into_iter()
-        .filter(|row| !row[3].starts_with("SYSTEM") && !row[3].contains("TEMP"));
-    let tables = rows.map(|row| (table_of(&row, wire.kind), row[3].contains("VIEW")));
+/// The tables of a schema that match a pattern, or all of them, each with its type.
+async fn list(wire: &Wire, schema: Option<&str>, name: &str) -> Result<Vec<(TableName, String)>> {
+    let rows = match schema.and_then(|schema| wire.kind.listing(schema)) {
+        Some(sql) => wire.rows(&sql).await?,
+        None => {
+            let name = name.to_owned();
+            let rows = ask(wire, schema, false, move |statement, place| {
+                statement.tables_cursor(&place.catalog, &pattern(&place.schema), &name, "")
+            });
+            let is_users = |kind: &str| {
+                !matches!(kind, "SYSTEM TABLE" | "SYSTEM VIEW") && !kind.contains("TEMP")
+            };
+            rows.await?.into_iter().filter(|row| is_users(&row[3])).collect()
+        }
+    };
+    let tables = rows.iter().map(|row| (table_of(row, wire.kind), row[3].clone()));
     Ok(tables.filter(|(table, _)| schema.is_none() || table.schema.as_deref() == schema).collect())
+}
+
+pub(super) async fn is_view(wire: &Wire, name: &TableName) -> Result<bool> {
+    let listed = list(wire, name.schema.as_deref(), &pattern(&name.table)).await?;
+    Ok(listed.iter().any(|(found, kind)| found == name && kind.contains("VIEW")))
 }
 
 pub(super) async fn tables(
@@ -85,10 +88,16 @@ pub(super) async fn tables(
     schema: Option<&str>,
     name: Option<&str>,
 ) -> Result<Vec<TableName>> {
+    let is_wanted = |found: &TableName| match name {
+        Some(name) => found.table.to_lowercase() == name.to_lowercase(),
+        None => !flavour::is_ours(&found.table),
+    };
+    if wire.kind == Kind::Sqlite {
+        sqlite::catalog::check_schema(schema)?;
+        let tables = wire.call(false, |driver| Ok(sqlite::catalog::tables(driver)?)).await?;
+        return Ok(tables.into_iter().filter(is_wanted).collect());
+    }
     let mut schemas = match (schema, wire.kind.default_schemas()) {
-        _ if wire.kind == Kind::Sqlite => {
-            crate::sqlite::catalog::check_schema(schema).map(|()| vec![None])?
-        }
         (Some(schema), _) => {
             [schema.to_owned(), schema.to_uppercase(), schema.to_lowercase()].map(Some).into()
         }
@@ -104,53 +113,18 @@ pub(super) async fn tables(
     };
     schemas.dedup();
     for schema in schemas {
-        let mut tables: Vec<_> =
-            list(wire, schema.as_deref(), "%").await?.into_iter().map(|(table, _)| table).collect();
-        tables.retain(|found| match name {
-            Some(name) => found.table.to_lowercase() == name.to_lowercase(),
-            None => !found.table.starts_with("sqlite_") && !flavour::is_ours(&found.table),
-        });
+        let mut tables = list(wire, schema.as_deref(), "%").await?;
+        // A partition's rows come with those of its table.
+        tables.retain(|(found, kind)| is_wanted(found) && (name.is_some() || kind != "PARTITION"));
         if !tables.is_empty() {
-            return Ok(tables);
+            return Ok(tables.into_iter().map(|(table, _)| table).collect());
         }
     }
     Ok(Vec::new())
 }
 
-/// Describes a table, given the columns that a query on it has.
-pub(super) async fn structure(
-    wire: &Wire,
-    flavour: &dyn Flavour,
-    name: &TableName,
-    fields: Vec<Field>,
-) -> Result<Structure> {
+pub(super) async fn primary_key(wire: &Wire, name: &TableName) -> Result<Option<Index>> {
     let (schema, table) = (name.schema.as_deref(), name.table.clone());
-    let listed = list(wire, schema, &pattern(&table)).await?;
-    let is_view = listed.into_iter().any(|(found, is_view)| is_view && found == *name);
-    let details = match flavour.columns(name) {
-        Some(sql) => wire.rows(&sql).await?,
-        None => columns(wire, name).await?,
-    };
-    let column = |Field { name, logical, .. }: Field| {
-        let found = details.iter().find(|row| row[0] == name).map(Vec::as_slice);
-        let (declared, nullable, filling) = match found {
-            Some([_, declared, nullable, sql, role]) => (
-                declared.clone(),
-                nullable != "NO",
-                match role.as_str() {
-                    "generated" => Some(Filling::Generated(sql.clone())),
-                    "counter" | "always" => {
-                        Some(Filling::Counter { next: None, always: role == "always" })
-                    }
-                    _ => flavour.filling(sql, role, &logical),
-                },
-            ),
-            _ => (flavour.syntax().column_type(&logical, false).sql, true, None),
-        };
-        flavour.refine(ColumnStructure { name, logical, declared, nullable, filling })
-    };
-    let columns = fields.into_iter().map(column).collect();
-
     let mut key = ask(wire, schema, true, move |statement, place| {
         let [catalog, schema] = [&place.catalog, &place.schema]
             .map(|part| Some(part.as_str()).filter(|part| !part.is_empty()));
@@ -158,7 +132,7 @@ pub(super) async fn structure(
     })
     .await?;
     key.sort_by_key(|row| row[4].parse::<u16>().ok());
-    let primary_key = (!key.is_empty()).then(|| Index {
+    Ok((!key.is_empty()).then(|| Index {
         name: format!("{}_pkey", name.table),
         unique: true,
         constraint: None,
@@ -167,31 +141,11 @@ pub(super) async fn structure(
             .map(|row| IndexColumn { name: row[3].clone(), descending: false })
             .collect(),
         special: None,
-    });
-    let foreign_keys = foreign_keys(wire, flavour, name, false).await?;
-    let mut left_out = match flavour.triggers(name) {
-        Some(sql) => {
-            wire.rows(&sql).await?.concat().iter().map(|name| format!("trigger {name}")).collect()
-        }
-        None => vec![UNSEEN_TRIGGERS.to_owned()],
-    };
-    left_out.push(UNSEEN.to_owned());
-    Ok(Structure {
-        engine: flavour.syntax().engine().to_owned(),
-        name: name.clone(),
-        is_view,
-        columns,
-        primary_key,
-        indexes: Vec::new(),
-        foreign_keys: foreign_keys.into_iter().map(|(_, key)| key).collect(),
-        checks: Vec::new(),
-        estimated_rows: None,
-        left_out,
-    })
+    }))
 }
 
-/// `SQLColumns`, in the shape of [`Flavour::columns`].
-async fn columns(wire: &Wire, name: &TableName) -> Result<Rows> {
+/// `SQLColumns`, in the shape of [`Queries::columns`](super::structure::Queries::columns).
+pub(super) async fn columns(wire: &Wire, name: &TableName) -> Result<Rows> {
     let table = pattern(&name.table);
     let rows = ask(wire, name.schema.as_deref(), false, move |statement, place| {
         statement.columns_cursor(&place.catalog, &pattern(&place.schema), &table, "%")
@@ -205,35 +159,29 @@ async fn columns(wire: &Wire, name: &TableName) -> Result<Rows> {
     Ok(rows.map(column).collect())
 }
 
-pub(super) async fn referrers(
-    wire: &Wire,
-    flavour: &dyn Flavour,
-    name: &TableName,
-) -> Result<Vec<(TableName, ForeignKey)>> {
-    foreign_keys(wire, flavour, name, true).await
-}
-
 /// The keys that refer `to` a table or else from it, each with the table that has it.
-async fn foreign_keys(
+pub(super) async fn foreign_keys(
     wire: &Wire,
-    flavour: &dyn Flavour,
     name: &TableName,
     to: bool,
 ) -> Result<Vec<(TableName, ForeignKey)>> {
     let table = name.table.clone();
-    let mut rows = match flavour.foreign_keys() {
-        Some(sql) => wire.rows(sql).await?,
-        None => {
-            ask(wire, name.schema.as_deref(), !to, move |statement, Place { catalog, schema }| {
-                match to {
-                    true => statement.foreign_keys_cursor(catalog, schema, &table, "", "", ""),
-                    false => statement.foreign_keys_cursor("", "", "", catalog, schema, &table),
-                }
-            })
-            .await?
-        }
-    };
+    let mut rows = ask(
+        wire,
+        name.schema.as_deref(),
+        !to,
+        move |statement, Place { catalog, schema }| match to {
+            true => statement.foreign_keys_cursor(catalog, schema, &table, "", "", ""),
+            false => statement.foreign_keys_cursor("", "", "", catalog, schema, &table),
+        },
+    )
+    .await?;
     rows.retain(|row| table_of(&row[if to { 0 } else { 4 }..], wire.kind) == *name);
+    Ok(keys_in(rows, wire.kind))
+}
+
+/// The keys in rows that have the shape of `SQLForeignKeys`.
+pub(super) fn keys_in(mut rows: Rows, kind: Kind) -> Vec<(TableName, ForeignKey)> {
     let key = |row: &Vec<String>| [&row[..3], &row[4..7], &row[11..12]].concat();
     rows.sort_by_key(|row| (key(row), row[8].parse::<u16>().ok()));
     let keys = rows.chunk_by(|one, other| key(one) == key(other)).map(|rows| {
@@ -241,25 +189,35 @@ async fn foreign_keys(
         let key = ForeignKey {
             name: first[11].clone(),
             columns: rows.iter().map(|row| row[7].clone()).collect(),
-            parent: table_of(first, wire.kind),
+            parent: table_of(first, kind),
             parent_columns: rows.iter().map(|row| row[3].clone()).collect(),
             on_update: reaction(&first[9]),
             on_delete: reaction(&first[10]),
-            deferral: Deferral::Never,
+            deferral: first.get(13).and_then(|code| deferral(code)).unwrap_or(Deferral::Never),
             is_virtual: false,
         };
-        (table_of(&first[4..], wire.kind), key)
+        (table_of(&first[4..], kind), key)
     });
-    Ok(keys.collect())
+    keys.collect()
 }
 
-/// By ODBC's number or SQL's words.
-fn reaction(rule: &str) -> Reaction {
-    match rule {
-        "0" | "CASCADE" => Reaction::Cascade,
-        "1" | "RESTRICT" => Reaction::Restrict,
-        "2" | "SET NULL" => Reaction::SetNull,
-        "4" | "SET DEFAULT" => Reaction::SetDefault,
+/// By ODBC's number.
+fn reaction(code: &str) -> Reaction {
+    match code {
+        "0" => Reaction::Cascade,
+        "1" => Reaction::Restrict,
+        "2" => Reaction::SetNull,
+        "4" => Reaction::SetDefault,
         _ => Reaction::NoAction,
+    }
+}
+
+/// By ODBC's number.
+pub(super) fn deferral(code: &str) -> Option<Deferral> {
+    match code {
+        "5" => Some(Deferral::ByDefault),
+        "6" => Some(Deferral::OnRequest),
+        "7" => Some(Deferral::Never),
+        _ => None,
     }
 }

@@ -13,6 +13,7 @@ use super::options::Options;
 use super::types::Described;
 use crate::blocking::Outlet;
 use crate::engine::{Field, Reply};
+use crate::sqlite::catalog::Pragmas;
 
 /// Rows of a query of our own, with NULL as empty text.
 pub(super) type Rows = Vec<Vec<String>>;
@@ -86,6 +87,15 @@ impl Driver {
         cursor.map_or(Ok(Rows::new()), |mut cursor| fetch::texts(&mut cursor, self.kind))
     }
 
+    /// The names of a query's columns, and its rows.
+    pub(super) fn named_rows(&self, sql: &str) -> Called<(Vec<String>, Rows)> {
+        let Some(mut cursor) = self.odbc().execute(sql, (), None)? else {
+            return Ok(Default::default());
+        };
+        let names = describe(&mut cursor)?.into_iter().map(|column| column.name).collect();
+        Ok((names, fetch::texts(&mut cursor, self.kind)?))
+    }
+
     pub(super) fn describe(&self, sql: &str) -> Called<Vec<Described>> {
         describe(&mut self.odbc().prepare(sql)?)
     }
@@ -111,6 +121,12 @@ impl Driver {
                 None => return Ok(()),
             }
         }
+    }
+}
+
+impl Pragmas for Driver {
+    fn texts(&self, sql: &str) -> Result<Rows> {
+        self.rows(sql, Duration::ZERO).map_err(|fault| fault.word(self.kind, false))
     }
 }
 

@@ -10,6 +10,7 @@ mod flavour;
 mod insert;
 mod options;
 mod session;
+mod structure;
 mod types;
 mod wire;
 

@@ -9,7 +9,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use rows::Batch;
 use stores::{Access, ErrorKind, ForeignKey, Generation, Result, Rival, Structure, TableName};
 
-use super::flavour::{self, Flavour, Words};
+use super::flavour::{self, Flavour, Kind, Words};
 use super::wire::Wire;
 use super::{catalog, insert};
 use crate::engine::{Connection, Field, Insertion, Purpose, Reply, Syntax};
@@ -18,8 +18,8 @@ use crate::engine::{Connection, Field, Insertion, Purpose, Reply, Syntax};
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Session {
-    wire: Wire,
-    flavour: Box<dyn Flavour>,
+    pub(super) wire: Wire,
+    pub(super) flavour: Box<dyn Flavour>,
     syntax: Arc<dyn Syntax>,
 }
 
@@ -143,12 +143,18 @@ impl Connection for Session {
     }
 
     async fn structure(&mut self, name: &TableName) -> Result<Structure> {
-        let fields = self.describe(&format!("SELECT * FROM {}", self.syntax.table(name))).await?;
-        catalog::structure(&self.wire, &*self.flavour, name, fields).await
+        self.describe_table(name).await
+    }
+
+    async fn check_readable(&mut self, table: &Structure) -> Result<()> {
+        match self.wire.kind {
+            Kind::SqlServer => crate::sqlserver::rights::check_readable(self, &table.name).await,
+            _ => self.flavour.check_readable(table),
+        }
     }
 
     async fn referrers(&mut self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
-        catalog::referrers(&self.wire, &*self.flavour, name).await
+        self.find_referrers(name).await
     }
 
     async fn claim(&mut self, key: &str, rival: Rival) -> Result<bool> {
@@ -156,6 +162,9 @@ impl Connection for Session {
     }
 
     async fn lock(&mut self, table: &Structure, access: Access) -> Result<()> {
+        if self.wire.kind == Kind::SqlServer {
+            crate::sqlserver::rights::check_writable(self, &table.name).await?;
+        }
         self.flavour.lock(&self.wire, table, access).await
     }
 

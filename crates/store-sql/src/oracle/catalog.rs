@@ -74,6 +74,24 @@ pub(super) fn foreign_keys(side: char) -> String {
     )
 }
 
+/// Describes a table, given a way to run the queries about it.
+pub(crate) fn describe(
+    name: TableName,
+    about: impl Fn(&str) -> Result<Vec<Record>>,
+) -> Result<Structure> {
+    let catalog = Catalog {
+        table: about(&format!("{TABLES} AND name = :2"))?.pop().ok_or_else(|| name.missing())?,
+        columns: about(COLUMNS)?,
+        identity: about(IDENTITY)?.pop(),
+        constraints: about(CONSTRAINTS)?,
+        key_columns: about(KEY_COLUMNS)?,
+        foreign_keys: about(&foreign_keys('c'))?,
+        indexes: about(INDEXES)?,
+        triggers: about(TRIGGERS)?,
+    };
+    Ok(catalog.structure(name))
+}
+
 impl Session {
     fn ask(&self, sql: &str, binds: &[&dyn ToDbValue]) -> Result<Vec<Record>, oracledb::Error> {
         let record = |row: oracledb::Row| {
@@ -126,19 +144,8 @@ impl Session {
     }
 
     pub(super) fn structure(&self, name: &TableName) -> Result<Structure> {
-        let table = self.about(&format!("{TABLES} AND name = :2"), name)?.pop();
-        let catalog = Catalog {
-            table: table.ok_or_else(|| name.missing())?,
-            columns: self.about(COLUMNS, name)?,
-            identity: self.about(IDENTITY, name)?.pop(),
-            constraints: self.about(CONSTRAINTS, name)?,
-            key_columns: self.about(KEY_COLUMNS, name)?,
-            foreign_keys: self.about(&foreign_keys('c'), name)?,
-            indexes: self.about(INDEXES, name)?,
-            triggers: self.about(TRIGGERS, name)?,
-        };
         let schema = Some(self.owner(name.schema.as_deref())?);
-        Ok(catalog.structure(TableName { schema, table: name.table.clone() }))
+        describe(TableName { schema, table: name.table.clone() }, |sql| self.about(sql, name))
     }
 
     pub(super) fn referrers(&self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {

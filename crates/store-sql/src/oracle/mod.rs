@@ -1,7 +1,7 @@
 //! Oracle Database, through Oracle's own thin driver.
 
 mod address;
-mod catalog;
+pub(crate) mod catalog;
 mod claims;
 mod connection;
 mod driver;
@@ -12,7 +12,7 @@ mod options;
 mod read;
 mod rights;
 mod session;
-mod structure;
+pub(crate) mod structure;
 pub(crate) mod syntax;
 #[cfg(test)]
 mod tests;

@@ -12,7 +12,7 @@ use super::syntax::ENGINE;
 use super::types::Type;
 
 /// A row by the names of its columns, in lower case. NULL is empty.
-pub(super) struct Record(pub(super) HashMap<String, String>);
+pub(crate) struct Record(pub(crate) HashMap<String, String>);
 
 impl std::ops::Index<&str> for Record {
     type Output = str;

@@ -1,7 +1,8 @@
 //! Tables as SQLite's pragmas describe them.
 
 use rows::{LogicalType, TextReader};
-use rusqlite::{Connection, Row};
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
 use stores::walk::Reference;
 use stores::{
     ColumnStructure, Deferral, Dialect, ErrorKind, Filling, ForeignKey, Index, IndexColumn,
@@ -11,19 +12,45 @@ use stores::{
 use super::definition::{self, Definition};
 use super::fault::Worded;
 use super::read;
-use super::syntax::{ENGINE, SqliteSyntax};
+use super::syntax::{ENGINE, SqliteSyntax, string};
+use crate::engine::Field;
 
-fn list<T>(
-    db: &Connection,
-    sql: &str,
-    name: &str,
-    read: impl FnMut(&Row) -> rusqlite::Result<T>,
-) -> Result<Vec<T>> {
-    db.prepare(sql).and_then(|mut statement| statement.query_map([name], read)?.collect()).worded()
+/// A database file, by whichever driver it is open.
+pub(crate) trait Pragmas {
+    /// The rows of a query, with NULL as empty text.
+    fn texts(&self, sql: &str) -> Result<Vec<Vec<String>>>;
 }
 
-fn names(db: &Connection, sql: &str, name: &str) -> Result<Vec<String>> {
-    list(db, sql, name, |row| row.get(0))
+impl Pragmas for Connection {
+    fn texts(&self, sql: &str) -> Result<Vec<Vec<String>>> {
+        let text = |value: ValueRef| match value {
+            ValueRef::Integer(whole) => whole.to_string(),
+            ValueRef::Text(text) => String::from_utf8_lossy(text).into_owned(),
+            _ => String::new(),
+        };
+        let mut statement = self.prepare(sql).worded()?;
+        let (width, mut texts) = (statement.column_count(), Vec::new());
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next().worded()? {
+            texts.push(
+                (0..width)
+                    .map(|at| row.get_ref(at).map(text))
+                    .collect::<Result<_, _>>()
+                    .worded()?,
+            );
+        }
+        Ok(texts)
+    }
+}
+
+/// The rows of a query that has a name for `?1`.
+fn list<const N: usize>(db: &impl Pragmas, sql: &str, name: &str) -> Result<Vec<[String; N]>> {
+    let rows = db.texts(&sql.replace("?1", &string(name)))?;
+    Ok(rows.into_iter().map(|row| row.try_into().expect("the query has so many columns")).collect())
+}
+
+fn names(db: &impl Pragmas, sql: &str, name: &str) -> Result<Vec<String>> {
+    Ok(list::<1>(db, sql, name)?.concat())
 }
 
 fn named(table: String) -> TableName {
@@ -39,13 +66,13 @@ pub(crate) fn check_schema(schema: Option<&str>) -> Result<()> {
 }
 
 /// Without SQLite's own tables, and those in which a virtual table keeps its data.
-pub(super) fn tables(db: &Connection) -> Result<Vec<TableName>> {
+pub(crate) fn tables(db: &impl Pragmas) -> Result<Vec<TableName>> {
     let sql = "SELECT name FROM pragma_table_list WHERE schema = ?1 AND type <> 'shadow' AND name NOT GLOB 'sqlite_*' ORDER BY 1";
     Ok(names(db, sql, "main")?.into_iter().map(named).collect())
 }
 
 /// The statement that created a table, a view or an index. SQLite's own indexes have none.
-fn creation(db: &Connection, name: &str) -> Result<String> {
+fn creation(db: &impl Pragmas, name: &str) -> Result<String> {
     Ok(names(
         db,
         "SELECT ifnull(sql, '') FROM sqlite_schema WHERE name = ?1 AND type <> 'trigger'",
@@ -55,13 +82,23 @@ fn creation(db: &Connection, name: &str) -> Result<String> {
 }
 
 pub(super) fn structure(db: &Connection, name: &TableName) -> Result<Structure> {
+    let all = format!("SELECT * FROM main.{}", SqliteSyntax.identifier(&name.table));
+    describe(db, name, || read::describe(db, &all))
+}
+
+/// Describes a table, given the columns that a query on it has.
+pub(crate) fn describe(
+    db: &impl Pragmas,
+    name: &TableName,
+    fields: impl FnOnce() -> Result<Vec<Field>>,
+) -> Result<Structure> {
     let table = name.table.as_str();
     let kind =
         names(db, "SELECT type FROM pragma_table_list(?1) WHERE schema = 'main'", table)?.pop();
     let kind = kind.ok_or_else(|| name.missing())?;
     let sql = if kind == "table" { creation(db, table)? } else { String::new() };
     let definition = Definition::parse(&sql);
-    let mut columns = columns(db, table, &definition)?;
+    let mut columns = columns(db, table, &definition, fields()?)?;
 
     let (mut primary_key, indexes) = indexes(db, table, &columns)?;
     if let (None, [key]) = (&primary_key, &key_columns(db, table)?[..]) {
@@ -97,33 +134,37 @@ pub(super) fn structure(db: &Connection, name: &TableName) -> Result<Structure> 
     })
 }
 
-fn columns(db: &Connection, table: &str, definition: &Definition) -> Result<Vec<ColumnStructure>> {
-    let fields =
-        read::describe(db, &format!("SELECT * FROM main.{}", SqliteSyntax.identifier(table)))?;
+fn columns(
+    db: &impl Pragmas,
+    table: &str,
+    definition: &Definition,
+    fields: Vec<Field>,
+) -> Result<Vec<ColumnStructure>> {
     let sql = "SELECT name, type, \"notnull\", dflt_value, hidden FROM pragma_table_xinfo(?1, 'main') WHERE hidden <> 1 ORDER BY cid";
-    let mut fields = fields.into_iter().enumerate();
-    list(db, sql, table, |row| {
-        let (place, field) = fields.next().ok_or(rusqlite::Error::InvalidQuery)?;
-        let (name, mut declared): (String, String) = (row.get(0)?, row.get(1)?);
-        let collation =
-            db.column_metadata(Some("main"), table, &name).ok().and_then(|metadata| metadata.1);
-        if let Some(collation) =
-            collation.filter(|collation| !collation.to_bytes().eq_ignore_ascii_case(b"BINARY"))
-        {
-            declared += &format!(" COLLATE {}", collation.to_string_lossy());
-        }
-        let filling = match row.get::<_, i64>(4)? {
-            0 => row.get::<_, Option<String>>(3)?.and_then(|sql| default(sql, &field.logical)),
+    let (rows, mut columns) = (list(db, sql, table)?, Vec::new());
+    if rows.len() != fields.len() {
+        return Err(
+            ErrorKind::QueryFailed.because(format!("{table} was altered while it was described"))
+        );
+    }
+    for (place, ([name, mut declared, required, sql, hidden], Field { logical, .. })) in
+        rows.into_iter().zip(fields).enumerate()
+    {
+        declared.extend(definition.collation(place).map(|name| format!(" COLLATE {name}")));
+        let filling = match hidden.as_str() {
+            "0" if sql.is_empty() => None,
+            "0" => default(sql, &logical),
             _ => Some(Filling::Generated(definition.generated(place).unwrap_or("NULL").to_owned())),
         };
-        Ok(ColumnStructure {
+        columns.push(ColumnStructure {
             name,
-            logical: field.logical,
+            logical,
             declared,
-            nullable: !row.get::<_, bool>(2)?,
+            nullable: required == "0",
             filling,
-        })
-    })
+        });
+    }
+    Ok(columns)
 }
 
 pub(crate) fn default(sql: String, logical: &LogicalType) -> Option<Filling> {
@@ -147,49 +188,47 @@ pub(crate) fn default(sql: String, logical: &LogicalType) -> Option<Filling> {
     }
 }
 
-fn key_columns(db: &Connection, table: &str) -> Result<Vec<String>> {
+fn key_columns(db: &impl Pragmas, table: &str) -> Result<Vec<String>> {
     names(db, "SELECT name FROM pragma_table_info(?1, 'main') WHERE pk > 0 ORDER BY pk", table)
 }
 
-fn next_number(db: &Connection, table: &str, key: &str) -> Result<i64> {
+fn next_number(db: &impl Pragmas, table: &str, key: &str) -> Result<i64> {
     let sql = format!(
         "SELECT ifnull(max({}), 0) FROM main.{}",
         SqliteSyntax.identifier(key),
         SqliteSyntax.identifier(table)
     );
-    let mut given = vec![db.query_row(&sql, [], |row| row.get::<_, i64>(0)).worded()?];
+    let mut given = db.texts(&sql)?.concat();
     if !creation(db, "sqlite_sequence")?.is_empty() {
-        given.extend(list(db, "SELECT seq FROM sqlite_sequence WHERE name = ?1", table, |row| {
-            row.get::<_, i64>(0)
-        })?);
+        given.extend(names(db, "SELECT seq FROM sqlite_sequence WHERE name = ?1", table)?);
     }
-    Ok(given.into_iter().max().unwrap_or(0).saturating_add(1))
+    let given = given.iter().filter_map(|number| number.parse::<i64>().ok());
+    Ok(given.max().unwrap_or(0).saturating_add(1))
 }
 
 /// The primary key if it has an index, and the others.
 fn indexes(
-    db: &Connection,
+    db: &impl Pragmas,
     table: &str,
     all: &[ColumnStructure],
 ) -> Result<(Option<Index>, Vec<Index>)> {
     let (mut primary_key, mut indexes) = (None, Vec::new());
     let sql = "SELECT name, \"unique\", origin, partial FROM pragma_index_list(?1, 'main') ORDER BY seq DESC";
-    for found in list(db, sql, table, |row| row.try_into())? {
-        let (name, unique, origin, partial): (String, bool, String, bool) = found;
+    for [name, unique, origin, partial] in list(db, sql, table)? {
+        let (unique, partial) = (unique == "1", partial == "1");
         let sql =
             "SELECT name, desc, coll FROM pragma_index_xinfo(?1, 'main') WHERE key ORDER BY seqno";
-        let parts: Vec<(Option<String>, bool, String)> =
-            list(db, sql, &name, |row| row.try_into())?;
-        let has_own_collation = parts.iter().any(|(name, _, collation)| {
-            let column = all.iter().find(|column| Some(&column.name) == name.as_ref());
+        let parts = list::<3>(db, sql, &name)?;
+        let has_own_collation = parts.iter().any(|[name, _, collation]| {
+            let column = all.iter().find(|column| column.name == *name);
             let usual = column
                 .and_then(|column| column.declared.rsplit_once(" COLLATE "))
                 .map_or("BINARY", |(_, usual)| usual);
             !collation.eq_ignore_ascii_case(usual)
         });
-        let columns = parts
-            .into_iter()
-            .map(|(name, descending, _)| Some(IndexColumn { name: name?, descending }));
+        let columns = parts.into_iter().map(|[name, descending, _]| {
+            (!name.is_empty()).then(|| IndexColumn { name, descending: descending == "1" })
+        });
         let columns = columns.collect::<Option<Vec<_>>>().unwrap_or_default();
         let mut index = Index { name, unique, columns, constraint: None, special: None };
         match origin.as_str() {
@@ -210,7 +249,7 @@ fn indexes(
     Ok((primary_key, indexes))
 }
 
-fn foreign_keys(db: &Connection, table: &str, deferrals: &[Deferral]) -> Result<Vec<ForeignKey>> {
+fn foreign_keys(db: &impl Pragmas, table: &str, deferrals: &[Deferral]) -> Result<Vec<ForeignKey>> {
     // A key names its parent and the columns in any case, or leaves the columns out. The last one written has id 0.
     let sql = "
         SELECT k.id, ifnull(p.name, k.\"table\"), k.\"from\",
@@ -220,12 +259,11 @@ fn foreign_keys(db: &Connection, table: &str, deferrals: &[Deferral]) -> Result<
         FROM pragma_foreign_key_list(?1, 'main') k
         LEFT JOIN sqlite_schema p ON p.type = 'table' AND p.name = k.\"table\" COLLATE NOCASE
         ORDER BY k.id DESC, k.seq";
-    let parts: Vec<(i64, String, String, String, String, String)> =
-        list(db, sql, table, |row| row.try_into())?;
-    let keys = parts.chunk_by(|one, other| one.0 == other.0).enumerate().map(|(place, parts)| {
-        let (_, parent, _, _, on_delete, on_update) = &parts[0];
+    let parts = list::<6>(db, sql, table)?;
+    let keys = parts.chunk_by(|one, other| one[0] == other[0]).enumerate().map(|(place, parts)| {
+        let [_, parent, _, _, on_delete, on_update] = &parts[0];
         let (columns, parent_columns): (Vec<_>, _) =
-            parts.iter().map(|part| (part.2.clone(), part.3.clone())).unzip();
+            parts.iter().map(|part| (part[2].clone(), part[3].clone())).unzip();
         ForeignKey {
             name: format!("{table}_{}_fkey", columns.join("_")),
             columns,
@@ -251,7 +289,10 @@ fn reaction(words: &str) -> Reaction {
 }
 
 /// None has a say while the store's `Foreign Keys` is off.
-pub(super) fn referrers(db: &Connection, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
+pub(crate) fn referrers(
+    db: &impl Pragmas,
+    name: &TableName,
+) -> Result<Vec<(TableName, ForeignKey)>> {
     let sql = "SELECT DISTINCT t.name FROM sqlite_schema t, pragma_foreign_key_list(t.name, 'main') k, pragma_foreign_keys
                WHERE t.type = 'table' AND k.\"table\" = ?1 COLLATE NOCASE AND foreign_keys";
     let mut referrers = Vec::new();

@@ -61,6 +61,13 @@ impl<'a> Definition<'a> {
         after(self.0.get(column)?, "as").find_map(|(rest, _)| inside(rest.first()?))
     }
 
+    /// The collation of the column of this place, unless it is the usual one.
+    pub(super) fn collation(&self, column: usize) -> Option<&'a str> {
+        let (rest, _) = after(self.0.get(column)?, "collate").last()?;
+        let name = rest.first()?.trim_matches(['"', '\'', '`', '[', ']']);
+        (!name.eq_ignore_ascii_case("binary")).then_some(name)
+    }
+
     pub(super) fn checks(&self, table: &str) -> Vec<Check> {
         let checks = self.0.iter().flat_map(|item| after(item, "check")).enumerate();
         let check = |(index, (rest, name)): (usize, (&[&str], Option<&str>))| {

@@ -17,7 +17,7 @@ pub(super) const LEXICON: Lexicon =
 
 pub(crate) struct SqliteSyntax;
 
-fn string(text: &str) -> String {
+pub(super) fn string(text: &str) -> String {
     let quoted = format!("'{}'", text.replace('\'', "''"));
     if text.contains('\0') {
         format!("({})", quoted.replace('\0', "' || char(0) || '"))

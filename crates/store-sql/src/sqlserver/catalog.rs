@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use rows::{LogicalType, TextReader};
 use stores::{
-    Check, ColumnStructure, Deferral, Dialect, ErrorKind, Filling, ForeignKey, Generation, Index,
+    Check, ColumnStructure, Deferral, ErrorKind, Filling, ForeignKey, Generation, Index,
     IndexColumn, Reaction, Result, Structure, TableName,
 };
 
@@ -12,7 +12,7 @@ use super::connection::Session;
 use super::syntax::{TransactSql, string};
 use super::times::Precision;
 use super::types::{TRIMS, Type, declare};
-use crate::engine::Field;
+use crate::engine::{Connection, Field};
 use crate::texts;
 
 /// In milliseconds, rounded up. Without the right to see other sessions, it gives no row.
@@ -118,12 +118,16 @@ impl Row {
     }
 }
 
-async fn rows(session: &mut Session, sql: &str) -> Result<Vec<Row>> {
+async fn rows(session: &mut dyn Connection, sql: &str) -> Result<Vec<Row>> {
     Ok(texts(session, sql).await?.into_iter().map(Row).collect())
 }
 
-pub(super) async fn about(session: &mut Session, name: &TableName, sql: &str) -> Result<Vec<Row>> {
-    let name = string(&session.syntax.table(name));
+pub(super) async fn about(
+    session: &mut dyn Connection,
+    name: &TableName,
+    sql: &str,
+) -> Result<Vec<Row>> {
+    let name = string(&session.syntax().table(name));
     rows(session, &format!("DECLARE @id int = OBJECT_ID({name}); {sql}")).await
 }
 
@@ -183,11 +187,14 @@ pub(super) async fn tables(
     Ok(tables)
 }
 
-pub(super) async fn structure(session: &mut Session, name: &TableName) -> Result<Structure> {
+pub(crate) async fn structure(
+    session: &mut dyn Connection,
+    syntax: TransactSql,
+    name: &TableName,
+) -> Result<Structure> {
     let table = about(session, name, TABLE).await?.pop().ok_or_else(|| name.missing())?;
     let left_out = about(session, name, LEFT_OUT).await?;
     let mut left_out = left_out.iter().map(|row| row.text(0) + " " + &row.text(1)).collect();
-    let times = session.syntax.times;
     let columns = about(session, name, COLUMNS).await?;
     if let Some(encrypted) = columns.iter().find(|row| row.is(16)) {
         let column = encrypted.text(0);
@@ -195,10 +202,10 @@ pub(super) async fn structure(session: &mut Session, name: &TableName) -> Result
             "column {column} of {name} is Always Encrypted, which is not supported"
         )));
     }
-    let columns = columns.iter().map(|row| column(row, times, &mut left_out)).collect();
+    let columns = columns.iter().map(|row| column(row, syntax.times, &mut left_out)).collect();
     let (mut primary_key, mut indexes) = (None, Vec::new());
     for rows in about(session, name, INDEXES).await?.chunk_by(|one, other| one.0[0] == other.0[0]) {
-        match index(rows, session.syntax) {
+        match index(rows, syntax) {
             key if rows[0].is(1) => primary_key = key,
             Some(index) => indexes.push(index),
             None => left_out.push(format!("index {}", rows[0].text(0))),
@@ -292,7 +299,7 @@ fn index(rows: &[Row], syntax: TransactSql) -> Option<Index> {
 
 /// The keys that have the table at this `end`, each with the table that holds it.
 pub(super) async fn foreign_keys(
-    session: &mut Session,
+    session: &mut dyn Connection,
     name: &TableName,
     end: &str,
 ) -> Result<Vec<(TableName, ForeignKey)>> {

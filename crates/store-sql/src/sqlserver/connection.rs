@@ -246,7 +246,8 @@ impl Connection for Session {
     }
 
     async fn structure(&mut self, name: &TableName) -> Result<Structure> {
-        catalog::structure(self, name).await
+        let syntax = self.syntax;
+        catalog::structure(self, syntax, name).await
     }
 
     async fn check_readable(&mut self, table: &Structure) -> Result<()> {

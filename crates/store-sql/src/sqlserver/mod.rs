@@ -8,7 +8,7 @@ mod encode;
 mod fault;
 mod login;
 mod options;
-mod rights;
+pub(crate) mod rights;
 pub(crate) mod syntax;
 pub(crate) mod times;
 pub(crate) mod types;

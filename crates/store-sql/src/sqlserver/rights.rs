@@ -3,7 +3,7 @@
 use stores::{ErrorKind, ForeignKey, Reaction, Result, TableName};
 
 use super::catalog::{about, foreign_keys};
-use super::connection::Session;
+use crate::engine::Connection;
 
 // In these queries, `@id` is the table.
 
@@ -31,11 +31,15 @@ const MASKS: &str = "\
 const DROPS_DUPLICATES: &str = "\
     SELECT name FROM sys.indexes WHERE object_id = @id AND ignore_dup_key = 1 AND is_disabled = 0";
 
-async fn first(session: &mut Session, name: &TableName, sql: &str) -> Result<Option<String>> {
+async fn first(
+    session: &mut dyn Connection,
+    name: &TableName,
+    sql: &str,
+) -> Result<Option<String>> {
     Ok(about(session, name, sql).await?.first().map(|row| row.text(0)))
 }
 
-pub(super) async fn check_readable(session: &mut Session, name: &TableName) -> Result<()> {
+pub(crate) async fn check_readable(session: &mut dyn Connection, name: &TableName) -> Result<()> {
     let sql = format!("{FILTERS} UNION ALL {MASKS}");
     let Some(disguise) = first(session, name, &sql).await? else { return Ok(()) };
     Err(ErrorKind::QueryFailed.because(format!(
@@ -43,15 +47,15 @@ pub(super) async fn check_readable(session: &mut Session, name: &TableName) -> R
     )))
 }
 
-pub(super) async fn check_writable(session: &mut Session, name: &TableName) -> Result<()> {
+pub(crate) async fn check_writable(session: &mut dyn Connection, name: &TableName) -> Result<()> {
     let Some(index) = first(session, name, DROPS_DUPLICATES).await? else { return Ok(()) };
     Err(ErrorKind::QueryFailed.because(format!(
         "index {index} of {name} would drop rows without an error. Rebuild it with IGNORE_DUP_KEY = OFF"
     )))
 }
 
-pub(super) async fn referrers(
-    session: &mut Session,
+pub(crate) async fn referrers(
+    session: &mut dyn Connection,
     name: &TableName,
 ) -> Result<Vec<(TableName, ForeignKey)>> {
     if first(session, name, HAS_UNSEEN_REFERRERS).await?.is_some() {

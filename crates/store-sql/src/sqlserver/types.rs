@@ -10,7 +10,7 @@ pub(super) const MAX_BULK_UNITS: u32 = 2000;
 /// The longest that is a clustered key.
 const MAX_KEY_UNITS: u32 = 450;
 /// Ends the type of an old column that drops the spaces or zeros at the end of a value.
-pub(super) const TRIMS: &str = " /* ANSI_PADDING OFF */";
+pub(crate) const TRIMS: &str = " /* ANSI_PADDING OFF */";
 
 /// A type as its SQL declares it, taken apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,12 +4,13 @@ mod claims;
 mod db2;
 mod manual;
 mod mysql;
-mod oracle;
+mod mysql_catalog;
+pub(super) mod oracle;
 mod postgresql;
 mod snowflake;
 mod spelling;
 mod sqlite;
-mod sqlserver;
+pub(super) mod sqlserver;
 mod standard;
 mod words;
 
@@ -23,7 +24,9 @@ use stores::{Access, ColumnStructure, ErrorKind, Filling, Result, Rival, Structu
 pub(super) use self::words::Words;
 use super::driver::Plan;
 use super::insert::Encoder;
+use super::structure::Queries;
 use super::wire::{Origin, Wire};
+use crate::counters::counters;
 use crate::engine::{Field, Insertion, Purpose, Syntax};
 
 /// A database, by the name that its driver reports.
@@ -129,6 +132,15 @@ impl Kind {
         })
     }
 
+    /// A query in the shape of `SQLTables` for a schema, where drivers list what is no table of its own.
+    pub(super) fn listing(self, schema: &str) -> Option<String> {
+        match self {
+            Self::PostgreSql => Some(postgresql::catalog::listing(schema)),
+            Self::MySql => Some(mysql_catalog::listing(schema)),
+            _ => None,
+        }
+    }
+
     /// Whether a statement would have the driver open a file.
     pub(super) fn reaches_files(self, words: &Words) -> bool {
         let first = words.first();
@@ -211,7 +223,7 @@ pub(super) trait Flavour: Send + Sync {
 
     /// The statement that takes a row as parameters.
     fn insertion(&self, into: &Insertion) -> String {
-        spelling::insertion(&*self.syntax(), into, "")
+        spelling::insertion(&*self.syntax(), into)
     }
 
     /// Statements that must run before and after it.
@@ -219,30 +231,27 @@ pub(super) trait Flavour: Send + Sync {
         None
     }
 
-    /// A query for what `SQLColumns` does not tell. For each column: its name, its declared type, `NO` if it cannot
-    /// be NULL, the SQL that fills it, and `counter`, `always` or `generated` if it is one of those.
-    fn columns(&self, _table: &TableName) -> Option<String> {
-        None
+    fn queries(&self, _table: &TableName) -> Queries {
+        Queries::default()
     }
 
-    /// Reads the last two of those for any other column.
+    /// The SQL of a check or a generated column, from what the catalog lists.
+    fn expression(&self, listed: &str) -> String {
+        listed.to_owned()
+    }
+
+    /// A default, from the last two values of a row of [`Queries::columns`].
     fn filling(&self, sql: &str, _role: &str, logical: &LogicalType) -> Option<Filling> {
         (!sql.is_empty()).then(|| crate::sqlite::catalog::default(sql.to_owned(), logical))?
     }
 
-    /// A query for the names of a table's triggers.
-    fn triggers(&self, _table: &TableName) -> Option<String> {
-        None
+    /// Mends a table that the queries have described, where the driver misnames its types.
+    async fn refine(&self, _wire: &Wire, _table: &mut Structure) -> Result<()> {
+        Ok(())
     }
 
-    /// Mends a column whose driver misnames its type.
-    fn refine(&self, column: ColumnStructure) -> ColumnStructure {
-        column
-    }
-
-    /// A query for all foreign keys in the shape of `SQLForeignKeys`, where that is not reliable.
-    fn foreign_keys(&self) -> Option<&'static str> {
-        None
+    fn check_readable(&self, _table: &Structure) -> Result<()> {
+        Ok(())
     }
 
     /// A query for a value that changes when the table is truncated or created anew.
@@ -264,10 +273,6 @@ pub(super) trait Flavour: Send + Sync {
         };
         Ok(counters(&table.columns).map(note).collect())
     }
-}
-
-fn counters(columns: &[ColumnStructure]) -> impl Iterator<Item = &ColumnStructure> {
-    columns.iter().filter(|column| matches!(column.filling, Some(Filling::Counter { .. })))
 }
 
 /// A lock time-out in whole seconds or milliseconds, rounded up, or else what stands for none.

@@ -4,17 +4,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use odbc_api::DataType;
 use rows::{LogicalType, Value};
 use stores::{Access, ColumnStructure, ErrorKind, Filling, Result, Rival, Structure, TableName};
 
 use super::claims::digest;
-use super::{Flavour, patience, spelling};
+use super::mysql_catalog::{self, TABLE, row_of};
+use super::{Flavour, Words, patience, spelling};
 use crate::engine::{Insertion, Purpose, Syntax};
 use crate::mysql::cell::{self, Rule};
 use crate::mysql::default;
 use crate::mysql::session::{FOREVER, HARMFUL_MODES, STRICT_MODES};
-use crate::mysql::syntax::{self, MySqlSyntax, string};
+use crate::mysql::syntax::{self, MySqlSyntax};
+use crate::odbc::driver::Plan;
 use crate::odbc::insert::{Cell, Encoder};
+use crate::odbc::structure::Queries;
 use crate::odbc::types::NUMERIC;
 use crate::odbc::wire::{Origin, Wire};
 use crate::sqlite::read::defiance;
@@ -24,18 +28,13 @@ pub(super) const ATTRIBUTES: &[(&str, &str)] =
     &[("CHARSET", "utf8mb4"), ("AUTO_RECONNECT", "0"), ("FORWARDONLY", "1"), ("NO_CACHE", "1")];
 /// The type of new columns for numbers without limits, to which nothing may be rounded.
 const WIDEST: &str = "decimal(65,30)";
-const TABLE: [&str; 2] = ["table_schema", "table_name"];
 
 pub(super) struct MySql {
     syntax: Arc<MySqlSyntax>,
     /// A lock that only this session holds. Its number alone could be another's, behind a proxy.
     marker: String,
     lock_seconds: i64,
-}
-
-fn row_of(table: &TableName, [schema_column, name_column]: [&str; 2]) -> String {
-    let schema = table.schema.as_deref().map_or_else(|| "DATABASE()".to_owned(), string);
-    format!("{schema_column} = {schema} AND {name_column} = {}", string(&table.table))
+    has_checks: bool,
 }
 
 /// Ends the session that holds a lock. It may have ended by itself.
@@ -72,7 +71,14 @@ impl MySql {
             },
             backslash_escapes: !facts[1].contains("NO_BACKSLASH_ESCAPES"),
         };
-        Ok(Self { syntax: syntax.into(), marker, lock_seconds: 0 })
+        let version: Vec<_> =
+            facts[0].split(['.', '-']).map_while(|number| number.parse::<u16>().ok()).collect();
+        let has_checks = version >= vec![8, 0, 16];
+        if has_checks && syntax.flavour == syntax::Flavour::MySql {
+            // Else the catalog tells where a counter stood a day ago.
+            wire.execute("SET information_schema_stats_expiry = 0").await?;
+        }
+        Ok(Self { syntax: syntax.into(), marker, lock_seconds: 0, has_checks })
     }
 
     async fn take(&self, wire: &Wire, lock: &str, rival: Rival) -> Result<bool> {
@@ -153,10 +159,44 @@ impl Flavour for MySql {
         evict(&origin.open().await?, &self.marker).await
     }
 
+    /// MariaDB can type a `DIV` by a fraction as an `INT` although it is larger, and then sends only its low 32 bits.
+    async fn plan(&mut self, wire: &Wire, sql: &str, words: &Words) -> Result<Option<Plan>> {
+        if words.opening().starts_with(&["set", "statement"]) {
+            return Err(ErrorKind::QueryFailed
+                .because("MariaDB's driver crashes or hangs on the rows of SET STATEMENT")
+                .and("Use SET, and then the statement"));
+        }
+        if self.syntax.flavour == syntax::Flavour::MariaDb
+            && words.is_query()
+            && words.may_divide_by_fraction()
+        {
+            let query = sql.to_owned();
+            let columns = wire.call(false, move |driver| driver.describe(&query)).await?;
+            if columns.iter().any(|column| column.data_type == DataType::Integer) {
+                return Err(ErrorKind::QueryFailed
+                    .because("over ODBC, the result of this DIV could arrive cut")
+                    .and("Write TRUNCATE(a / b, 0) instead"));
+            }
+        }
+        Ok(Some(Plan::as_written(sql)))
+    }
+
     fn encoder(&self, column: &ColumnStructure) -> Encoder {
         let rule = Rule::of(column, self.syntax.flavour);
         let widest = LogicalType::decimal(65, 30);
+        let max_bytes = match column.declared.split(' ').next() {
+            Some("tinytext") => 0xff,
+            Some("text") => 0xffff,
+            Some("mediumtext") => 0xff_ffff,
+            _ => usize::MAX,
+        };
         Box::new(move |value, scratch| match (rule.cell(value, scratch)?, value) {
+            // The server would drop the blanks that do not fit, with only a note.
+            (cell::Cell::Text(text), _)
+                if text.len() > max_bytes && text.ends_with(char::is_whitespace) =>
+            {
+                Err("the text is longer than the column")
+            }
             (_, Some(Value::Numeric(text))) if defiance(text, true, &widest).is_some() => {
                 Err("the number has more than 30 decimals")
             }
@@ -169,25 +209,19 @@ impl Flavour for MySql {
     }
 
     fn insertion(&self, into: &Insertion) -> String {
-        spelling::insertion(&*self.syntax, into, "").replace(" DEFAULT VALUES", " VALUES ()")
+        spelling::insertion(&*self.syntax, into).replace(" DEFAULT VALUES", " VALUES ()")
     }
 
-    fn triggers(&self, table: &TableName) -> Option<String> {
-        Some(format!(
-            "SELECT trigger_name FROM information_schema.triggers WHERE {}",
-            row_of(table, ["event_object_schema", "event_object_table"])
-        ))
+    fn queries(&self, table: &TableName) -> Queries {
+        mysql_catalog::queries(table, self.syntax.flavour, self.has_checks)
     }
 
-    fn columns(&self, table: &TableName) -> Option<String> {
-        Some(format!(
-            "SELECT column_name, CONCAT(column_type, COALESCE(CONCAT(' COLLATE ', collation_name), '')), is_nullable, \
-             COALESCE(NULLIF(generation_expression, ''), column_default), \
-             CASE WHEN extra LIKE '%auto_increment%' THEN 'counter' WHEN generation_expression <> '' THEN 'generated' \
-             WHEN column_default IS NOT NULL THEN CONCAT('default ', extra) END \
-             FROM information_schema.columns WHERE {}",
-            row_of(table, TABLE)
-        ))
+    /// The catalog lists these as it does a default that is an expression.
+    fn expression(&self, listed: &str) -> String {
+        match self.filling(listed, "default DEFAULT_GENERATED", &LogicalType::TEXT) {
+            Some(Filling::Expression(sql)) => sql,
+            _ => listed.to_owned(),
+        }
     }
 
     fn filling(&self, sql: &str, role: &str, logical: &LogicalType) -> Option<Filling> {
@@ -196,12 +230,18 @@ impl Flavour for MySql {
         filling.unwrap_or_else(|()| Some(Filling::Expression(sql.to_owned())))
     }
 
-    fn refine(&self, column: ColumnStructure) -> ColumnStructure {
-        if column.declared == WIDEST {
-            ColumnStructure { logical: NUMERIC, ..column }
-        } else {
-            column
+    /// The driver calls an `ENUM` or a `SET` a `CHAR`, whose copy would be padded.
+    async fn refine(&self, _wire: &Wire, table: &mut Structure) -> Result<()> {
+        for column in &mut table.columns {
+            match (column.declared.split('(').next(), &column.logical) {
+                _ if column.declared == WIDEST => column.logical = NUMERIC,
+                (Some("enum" | "set"), &LogicalType::Char { max_chars }) => {
+                    column.logical = LogicalType::Text { max_chars };
+                }
+                _ => {}
+            }
         }
+        Ok(())
     }
 
     async fn advance_counter(&mut self, _wire: &Wire, _table: &Structure) -> Result<Vec<String>> {

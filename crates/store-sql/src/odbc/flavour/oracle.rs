@@ -14,6 +14,8 @@ use crate::engine::{Purpose, Syntax};
 use crate::odbc::driver::Plan;
 use crate::odbc::insert::{Cell, Encoder};
 use crate::odbc::wire::Wire;
+use crate::oracle::catalog;
+use crate::oracle::structure::Record;
 use crate::oracle::syntax::OracleSyntax;
 
 /// The formats in which numbers and times travel as text.
@@ -48,6 +50,26 @@ impl Oracle {
             claims: Claims::new(Grain::Row),
         })
     }
+}
+
+/// A query of the engine's catalog, with a table's owner and name in place of its parameters.
+pub(super) fn about(sql: &str, table: &TableName) -> String {
+    let pieces = sql.split(":1").map(|piece| piece.replace(":2", &string(&table.table)));
+    pieces.collect::<Vec<_>>().join(&string(table.schema.as_deref().unwrap_or_default()))
+}
+
+pub(in crate::odbc) async fn structure(wire: &Wire, name: &TableName) -> Result<Structure> {
+    let name = name.clone();
+    wire.call(false, move |driver| {
+        let records = |sql: &str| {
+            let answer = driver.named_rows(&about(sql, &name));
+            let (names, rows) = answer.map_err(|fault| fault.word(driver.kind, false))?;
+            let names = names.iter().map(|name| name.to_lowercase());
+            Ok(rows.into_iter().map(|row| Record(names.clone().zip(row).collect())).collect())
+        };
+        Ok(catalog::describe(name.clone(), records)?)
+    })
+    .await
 }
 
 pub(super) fn encoder() -> Encoder {
@@ -102,19 +124,5 @@ impl Flavour for Oracle {
 
     fn encoder(&self, _column: &ColumnStructure) -> Encoder {
         encoder()
-    }
-
-    fn columns(&self, table: &TableName) -> Option<String> {
-        Some(format!(
-            "SELECT column_name, data_type || CASE \
-             WHEN char_used IS NOT NULL THEN '(' || char_length || CASE WHEN char_used = 'C' AND data_type NOT LIKE 'N%' THEN ' CHAR' END || ')' \
-             WHEN data_type = 'RAW' THEN '(' || data_length || ')' \
-             WHEN data_type = 'NUMBER' AND data_scale IS NOT NULL THEN '(' || NVL(data_precision, 38) || ',' || data_scale || ')' END, \
-             DECODE(nullable, 'N', 'NO'), data_default, \
-             CASE WHEN virtual_column = 'YES' THEN 'generated' WHEN identity_column = 'YES' THEN 'counter' END \
-             FROM all_tab_cols WHERE owner = {} AND table_name = {}",
-            string(table.schema.as_deref().unwrap_or_default()),
-            string(&table.table)
-        ))
     }
 }

@@ -14,6 +14,7 @@ use super::claims::{Claims, Grain};
 use super::{Flavour, patience, spelling};
 use crate::engine::{Lexicon, Purpose, Savepoint, Split, Stage, Staging, Syntax};
 use crate::odbc::insert::{Cell, Encoder};
+use crate::odbc::structure::Queries;
 use crate::odbc::wire::{Origin, Wire};
 
 pub(super) const STAGE: &str = "_transload_stage_";
@@ -102,21 +103,24 @@ impl Flavour for Snowflake {
         encoder()
     }
 
-    fn triggers(&self, _table: &TableName) -> Option<String> {
-        Some("SELECT 1 WHERE FALSE".to_owned())
-    }
-
-    fn columns(&self, table: &TableName) -> Option<String> {
-        Some(format!(
+    fn queries(&self, table: &TableName) -> Queries {
+        let columns = format!(
             "SELECT column_name, CASE data_type \
              WHEN 'NUMBER' THEN 'NUMBER(' || numeric_precision || ',' || numeric_scale || ')' \
              WHEN 'TEXT' THEN 'VARCHAR(' || character_maximum_length || ')' || COALESCE(' COLLATE ''' || collation_name || '''', '') \
              ELSE data_type || COALESCE('(' || IFF(data_type = 'DATE', NULL, datetime_precision) || ')', '') END, \
              is_nullable, column_default, IFF(is_identity = 'YES', 'counter', '') \
-             FROM information_schema.columns WHERE table_schema = {} AND table_name = {}",
+             FROM information_schema.columns WHERE table_schema = {} AND table_name = {} ORDER BY ordinal_position",
             table.schema.as_deref().map_or_else(|| "CURRENT_SCHEMA()".to_owned(), string),
             string(&table.table)
-        ))
+        );
+        Queries { columns: Some(columns), left_out: Some(Vec::new()), ..Queries::default() }
+    }
+}
+
+impl SnowflakeSql {
+    fn cast(&self, value: &str, logical: &LogicalType) -> String {
+        format!("CAST({value} AS {})", self.column_type(logical, false).sql)
     }
 }
 
@@ -131,6 +135,20 @@ impl Dialect for SnowflakeSql {
 
     fn literal(&self, text: &str, logical: &LogicalType) -> Result<String> {
         spelling::literal(text, logical, string, "X")
+    }
+
+    /// A default must have its column's very type.
+    fn constant(&self, text: &str, logical: &LogicalType) -> Option<String> {
+        let is_text = self.column_type(logical, false).sql.starts_with("VARCHAR");
+        Some(if is_text {
+            string(text)
+        } else {
+            self.cast(&self.literal(text, logical).ok()?, logical)
+        })
+    }
+
+    fn now(&self, logical: &LogicalType) -> Option<String> {
+        logical.has_date().then(|| self.cast("CURRENT_TIMESTAMP()", logical))
     }
 
     /// A `VARIANT` cannot take a parameter, and a `NUMBER` would round a number of unknown scale. So those are text.
@@ -180,8 +198,9 @@ impl Dialect for SnowflakeSql {
         column.logical.is_integer().then(|| Counter { clause, afterwards: Vec::new() })
     }
 
-    fn create_index(&self, _table: &Structure, _index: &Index) -> Option<String> {
-        None
+    /// It has no indexes. A unique key is not enforced, but a foreign key needs one.
+    fn create_index(&self, table: &Structure, index: &Index) -> Option<String> {
+        (index.unique && index.special.is_none()).then(|| spelling::unique_key(self, table, index))
     }
 
     fn has_reaction(&self, _reaction: Reaction, _to_delete: bool) -> bool {

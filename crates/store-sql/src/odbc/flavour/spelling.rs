@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rows::{Digits, LogicalType, TextReader, Value};
-use stores::{ColumnStructure, Dialect, ErrorKind, NewType, Param, Result};
+use stores::{ColumnStructure, Dialect, ErrorKind, Index, NewType, Param, Result, Structure};
 
 use crate::engine::Insertion;
 use crate::odbc::insert::{Cell, Encoded};
@@ -103,8 +103,18 @@ pub(super) fn names(dialect: &dyn Dialect, columns: &[ColumnStructure]) -> Strin
     dialect.identifiers(&columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>())
 }
 
-pub(super) fn insertion(dialect: &dyn Dialect, into: &Insertion, option: &str) -> String {
-    match vec!["?"; into.columns.len()].join(", ") {
+pub(super) fn insertion(dialect: &dyn Dialect, into: &Insertion) -> String {
+    insertion_with(dialect, into, "", |_| "?")
+}
+
+/// The same with words before `VALUES`, and with each column's own `parameter`.
+pub(super) fn insertion_with(
+    dialect: &dyn Dialect,
+    into: &Insertion,
+    option: &str,
+    parameter: fn(&ColumnStructure) -> &'static str,
+) -> String {
+    match into.columns.iter().map(parameter).collect::<Vec<_>>().join(", ") {
         none if none.is_empty() => format!("INSERT INTO {} DEFAULT VALUES", into.table),
         marks => format!(
             "INSERT INTO {} ({}){option} VALUES ({marks})",
@@ -112,6 +122,13 @@ pub(super) fn insertion(dialect: &dyn Dialect, into: &Insertion, option: &str) -
             names(dialect, &into.columns)
         ),
     }
+}
+
+/// The statement that makes a constraint of a unique index.
+pub(super) fn unique_key(dialect: &dyn Dialect, table: &Structure, index: &Index) -> String {
+    let columns: Vec<_> = index.columns.iter().map(|column| column.name.clone()).collect();
+    let (table, name) = (dialect.table(&table.name), dialect.identifier(&index.name));
+    format!("ALTER TABLE {table} ADD CONSTRAINT {name} UNIQUE ({})", dialect.identifiers(&columns))
 }
 
 /// The columns of a stage.

@@ -9,9 +9,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use rows::LogicalType;
 use rusqlite::types::ValueRef;
-use stores::{Access, ColumnStructure, Filling, Result, Rival, Structure, TableName};
+use stores::{Access, ColumnStructure, Filling, Result, Rival, Structure};
 
-use super::{Flavour, Words, patience, spelling};
+use super::{Flavour, Words, patience};
 use crate::chunks::Gatherer;
 use crate::engine::{Field, Purpose, Syntax};
 use crate::odbc::driver::Plan;
@@ -31,12 +31,6 @@ pub(super) const ATTRIBUTES: &[(&str, &str)] = &[
     ("LongNames", "0"),
 ];
 const VIEW: &str = "transload_query";
-/// The driver gives no key a name, so the columns of two could not be told apart.
-const FOREIGN_KEYS: &str = "SELECT '', '', ifnull(p.name, k.\"table\"), \
-    ifnull(k.\"to\", (SELECT name FROM pragma_table_info(k.\"table\") WHERE pk = k.seq + 1)), \
-    '', '', t.name, k.\"from\", k.seq, k.on_update, k.on_delete, t.name || '_' || k.id || '_fkey' \
-    FROM sqlite_master t, pragma_foreign_key_list(t.name) k \
-    LEFT JOIN sqlite_master p ON p.type = 'table' AND p.name = k.\"table\" COLLATE NOCASE WHERE t.type = 'table'";
 
 /// A transaction takes the file's one write lock only when it needs it, so that a reader holds up no commit.
 #[derive(Default)]
@@ -222,31 +216,6 @@ impl Flavour for Sqlite {
                 ValueRef::Text(text) => Cell::Text(str::from_utf8(text).expect("it was text")),
             })
         })
-    }
-
-    fn triggers(&self, table: &TableName) -> Option<String> {
-        Some(format!(
-            "SELECT name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = {} COLLATE NOCASE",
-            spelling::string(&table.table)
-        ))
-    }
-
-    fn columns(&self, table: &TableName) -> Option<String> {
-        Some(format!(
-            "SELECT name, type, iif(\"notnull\", 'NO', 'YES'), dflt_value, CASE WHEN hidden > 1 THEN 'generated' \
-             WHEN pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list({0}) WHERE origin = 'pk') THEN 'counter' END \
-             FROM pragma_table_xinfo({0})",
-            spelling::string(&table.table)
-        ))
-    }
-
-    fn refine(&self, mut column: ColumnStructure) -> ColumnStructure {
-        column.nullable &= !matches!(column.filling, Some(Filling::Counter { .. }));
-        column
-    }
-
-    fn foreign_keys(&self) -> Option<&'static str> {
-        Some(FOREIGN_KEYS)
     }
 
     async fn spare_reader(&mut self, wire: &Wire) -> Result<()> {

@@ -6,9 +6,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use rows::Value;
 use sha2::{Digest, Sha256};
-use stores::{Access, ColumnStructure, Dialect, ErrorKind, Result, Rival, Structure, TableName};
+use stores::{Access, ColumnStructure, Dialect, ErrorKind, Result, Rival, Structure};
 
-use super::{Flavour, Words, counters, patience, seconds, spelling};
+use super::{Flavour, Words, counters, patience, spelling};
 use crate::engine::{Insertion, Purpose, Syntax};
 use crate::odbc::driver::Plan;
 use crate::odbc::fetch::Form;
@@ -16,11 +16,12 @@ use crate::odbc::insert::Encoder;
 use crate::odbc::wire::{Origin, Wire};
 use crate::sqlserver::catalog::OLDEST_TRANSACTION;
 use crate::sqlserver::connection::SETTINGS;
-use crate::sqlserver::syntax::{TransactSql, string};
+use crate::sqlserver::syntax::TransactSql;
 use crate::sqlserver::times::Precision;
-use crate::sqlserver::types::Type;
+use crate::sqlserver::types::{TRIMS, Type};
 
-const SQL: TransactSql = TransactSql { times: Precision::Exact };
+pub(in crate::odbc) const SQL: TransactSql = TransactSql { times: Precision::Exact };
+const TRIMMED: &str = "the column has ANSI_PADDING OFF, and would cut the end of the value";
 
 pub(super) struct SqlServer {
     session: String,
@@ -79,7 +80,10 @@ pub(super) fn encoder(column: &ColumnStructure) -> Encoder {
         ),
         other => (false, other == Type::DateTime, other == Type::SmallDateTime),
     };
+    let trims = column.declared.ends_with(TRIMS);
     Box::new(move |value, scratch| match value {
+        Some(Value::Text(text)) if trims && text.ends_with(' ') => Err(TRIMMED),
+        Some(Value::Binary([.., 0])) if trims => Err(TRIMMED),
         Some(Value::Text(text) | Value::Char(text)) if is_narrow && !text.is_ascii() => {
             Err("over ODBC, text outside ASCII needs nvarchar or a UTF-8 collation")
         }
@@ -155,27 +159,8 @@ impl Flavour for SqlServer {
         Some(["ON", "OFF"].map(|state| format!("SET IDENTITY_INSERT {} {state}", into.table)))
     }
 
-    fn triggers(&self, table: &TableName) -> Option<String> {
-        Some(format!(
-            "SELECT name FROM sys.triggers WHERE parent_id = OBJECT_ID({})",
-            string(&SQL.table(table))
-        ))
-    }
-
-    fn columns(&self, table: &TableName) -> Option<String> {
-        Some(format!(
-            "SELECT d.name, REPLACE(d.system_type_name, 'timestamp', 'rowversion') + COALESCE(' COLLATE ' + d.collation_name, ''), \
-             IIF(c.is_nullable = 1, 'YES', 'NO'), OBJECT_DEFINITION(c.default_object_id), \
-             CASE WHEN c.is_identity = 1 THEN 'always' WHEN c.is_computed = 1 OR d.system_type_name = 'timestamp' THEN 'generated' END \
-             FROM sys.dm_exec_describe_first_result_set({}, NULL, 0) d \
-             JOIN sys.columns c ON c.object_id = OBJECT_ID({}) AND c.name = d.name COLLATE DATABASE_DEFAULT",
-            string(&format!("SELECT * FROM {}", SQL.table(table))),
-            string(&SQL.table(table))
-        ))
-    }
-
     async fn oldest_transaction(&mut self, wire: &Wire) -> Result<Option<Duration>> {
-        Ok(seconds(&wire.value(OLDEST_TRANSACTION).await?))
+        Ok(wire.value(OLDEST_TRANSACTION).await?.parse().ok().map(Duration::from_millis))
     }
 
     async fn advance_counter(&mut self, _wire: &Wire, _table: &Structure) -> Result<Vec<String>> {

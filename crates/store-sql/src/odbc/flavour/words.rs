@@ -35,6 +35,15 @@ impl Words {
         self.0.iter().any(|own| bare(own) || (own.starts_with("/*") && own.contains(word)))
     }
 
+    /// Whether a `DIV` has anything but a whole number after it.
+    pub(super) fn may_divide_by_fraction(&self) -> bool {
+        let is_whole = |at: usize| {
+            self.0.get(at).is_some_and(|word| word.bytes().all(|byte| byte.is_ascii_digit()))
+                && self.0.get(at + 1).is_none_or(|next| !next.starts_with(['.', '/', '*']))
+        };
+        self.0.iter().enumerate().any(|(at, word)| word == "div" && !is_whole(at + 1))
+    }
+
     /// Whether it only gives rows, so that it can stand inside another query.
     pub(in crate::odbc) fn is_query(&self) -> bool {
         let changes = |pair: &[String]| {

@@ -1,8 +1,10 @@
 //! The keywords of `IBM.Data.Db2`, as those of Db2's CLI driver.
 
+use odbc_api::DriverInfo;
 use settings::keywords::{self, Given, Keyword, OFF};
 use settings::{Error, StoreSettings};
 
+use super::attributes::Attributes;
 use super::{Options, Vendor};
 
 const IBM: Vendor = Vendor { word: "db2", driver: "IBM's Data Server Driver for ODBC and CLI" };
@@ -90,4 +92,26 @@ pub(super) fn read(settings: &StoreSettings, options: &mut Options) -> Result<()
     }
     options.vendor = Some(&IBM);
     options.limit(given.get(Key::Timeout), given.get(Key::PoolSize))
+}
+
+/// Refuses IBM's library whose lengths have 32 bits. In its arrays, a value would get the length of another.
+pub(super) fn check_library(
+    attributes: Attributes,
+    installed: &[DriverInfo],
+) -> Result<Attributes, String> {
+    let name = attributes.get("driver").unwrap_or_default();
+    let listed = installed.iter().filter(|driver| driver.description.eq_ignore_ascii_case(name));
+    let lines = listed
+        .flat_map(|driver| &driver.attributes)
+        .filter(|(key, _)| key.eq_ignore_ascii_case("driver"));
+    let is_narrow =
+        |path: &str| matches!(path.rsplit('/').next(), Some("libdb2.so" | "libdb2.so.1"));
+    let is_refused = lines.map(|(_, path)| path.as_str()).chain([name]).any(is_narrow);
+    match is_refused {
+        true => {
+            Err("libdb2.so has lengths of 32 bits, which unixODBC misreads. Use libdb2o.so"
+                .to_owned())
+        }
+        false => Ok(attributes),
+    }
 }

@@ -132,10 +132,12 @@ impl Options {
             None => central::is_open(driver),
         };
         if !self.is_central && (named.is_some() || self.vendor.is_none()) {
-            return Ok(self.attributes.clone());
+            return db2::check_library(self.attributes.clone(), installed);
         }
         match (installed.iter().filter(is_named).find(is_fit), self.vendor) {
-            (Some(driver), _) => Ok(self.attributes.with_driver(&driver.description)),
+            (Some(driver), _) => {
+                db2::check_library(self.attributes.with_driver(&driver.description), installed)
+            }
             (None, Some(Vendor { word, driver })) => Err(format!(
                 "{driver} is not installed on this worker. \
                  Install it, and list it in odbcinst.ini under a name that has '{word}' in it"

@@ -145,3 +145,15 @@ proptest! {
         prop_assert_eq!((attributes.get("pwd"), attributes.iter().count()), (Some(&*password), 3));
     }
 }
+
+#[test]
+fn the_db2_library_with_short_lengths_is_refused() {
+    assert!(local("odbc", "Driver=/opt/lib/libdb2.so").unwrap_err().contains("libdb2o.so"));
+    let settings = StoreSettings::new("s", "ibmdb2", [("ConnectionString", "Server=h;Database=d")]);
+    for (library, is_taken) in [("/opt/lib/libdb2.so.1", false), ("/opt/lib/libdb2o.so", true)] {
+        let attributes = HashMap::from([("Driver".to_owned(), library.to_owned())]);
+        let installed = [DriverInfo { description: "Db2".to_owned(), attributes }];
+        let options = Options::from_settings(&settings).unwrap();
+        assert_eq!(options.with_driver(&installed).is_ok(), is_taken, "{library}");
+    }
+}

@@ -2,20 +2,28 @@
 //!
 //! The driver takes dates apart and loses their era, and calls money a float. So the server spells a query's values.
 
+pub(super) mod catalog;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use rows::{LogicalType, Value};
-use store_postgres::{PostgresDialect, literal as string};
-use stores::{Access, ColumnStructure, Dialect, Param, Result, Rival, Structure, TableName};
+use store_postgres::reuse::{self, PostgresDialect, literal as string};
+use stores::{
+    Access, ColumnStructure, Dialect, ErrorKind, Filling, Param, Result, Rival, Structure,
+    TableName,
+};
 
+use self::catalog::relation;
 use super::claims::digest;
 use super::{Flavour, Words, counters, patience, seconds, spelling};
 use crate::engine::{Field, Insertion, Lexicon, Purpose, Split, Stage, Syntax};
 use crate::odbc::driver::Plan;
 use crate::odbc::fetch::Form;
 use crate::odbc::insert::{Cell, Encoder};
+use crate::odbc::structure::Queries;
+use crate::odbc::types::NUMERIC;
 use crate::odbc::wire::{Origin, Wire};
 
 /// A protocol that ends in 0 leaves a failed transaction to us. Sizes that the server does not tell stay unknown.
@@ -45,10 +53,7 @@ const OLDEST_WRITER: &str = "SELECT coalesce(extract(epoch FROM clock_timestamp(
 pub(super) struct PostgreSql {
     /// The session's `application_name`. Behind a pooler, its process number could be another's.
     name: String,
-}
-
-fn relation(table: &TableName) -> String {
-    format!("{}::regclass", string(&SQL.table(table)))
+    is_snapshot: bool,
 }
 
 /// A query as an item of `FROM`, with columns called by their numbers.
@@ -66,7 +71,7 @@ impl PostgreSql {
              SET application_name = '{name}'"
         ))
         .await?;
-        Ok(Self { name })
+        Ok(Self { name, is_snapshot: false })
     }
 }
 
@@ -78,7 +83,8 @@ impl Flavour for PostgreSql {
 
     async fn begin(&mut self, wire: &Wire, purpose: Purpose, lock_timeout: Duration) -> Result<()> {
         wire.execute(&format!("SET lock_timeout = {}", patience(lock_timeout, 1000, 0))).await?;
-        if purpose != Purpose::Snapshot {
+        self.is_snapshot = purpose == Purpose::Snapshot;
+        if !self.is_snapshot {
             return wire.execute("BEGIN ISOLATION LEVEL READ COMMITTED").await;
         }
         wire.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
@@ -159,6 +165,8 @@ impl Flavour for PostgreSql {
                     T::Instant { precision }
                 }
                 ("json" | "jsonb", _) => T::Json,
+                // The driver makes these limits up for a column that has none.
+                ("money", _) | ("numeric", T::Decimal { precision: 28, scale: 6 }) => NUMERIC,
                 ("oid" | "xid", _) => T::Int64,
                 ("smallint", _) => T::Int16,
                 ("integer", _) => T::Int32,
@@ -185,6 +193,7 @@ impl Flavour for PostgreSql {
         }
         let values = fields.iter().enumerate().map(|(place, field)| match field.logical {
             LogicalType::Binary => format!("c{place}"),
+            LogicalType::Numeric { .. } => format!("c{place}::numeric::text"),
             _ => format!("c{place}::text"),
         });
         let sql = format!(
@@ -208,29 +217,38 @@ impl Flavour for PostgreSql {
         })
     }
 
+    /// Money would read its text by the server's locale.
     fn insertion(&self, into: &Insertion) -> String {
-        spelling::insertion(&SQL, into, OVERRIDING)
+        spelling::insertion_with(&SQL, into, OVERRIDING, |column| match column.logical {
+            LogicalType::Decimal { .. } => "?::numeric",
+            _ => "?",
+        })
     }
 
-    fn triggers(&self, table: &TableName) -> Option<String> {
-        Some(format!(
-            "SELECT tgname FROM pg_trigger WHERE NOT tgisinternal AND tgrelid IN (SELECT {0} UNION SELECT relid FROM pg_partition_tree({0}))",
-            relation(table)
-        ))
+    fn queries(&self, table: &TableName) -> Queries {
+        catalog::queries(table)
     }
 
-    fn columns(&self, table: &TableName) -> Option<String> {
-        Some(format!(
-            "SELECT attname, format_type(atttypid, atttypmod) \
-             || coalesce(' COLLATE ' || nullif(nullif(attcollation, 0), 100)::regcollation, ''), \
-             CASE WHEN attnotnull THEN 'NO' END, \
-             regexp_replace(pg_get_expr(adbin, adrelid), '^(''[^'']*'')::[a-z ]+$', '\\1'), \
-             CASE WHEN attgenerated <> '' THEN 'generated' WHEN attidentity = 'a' THEN 'always' \
-             WHEN pg_get_serial_sequence(attrelid::regclass::text, attname) IS NOT NULL THEN 'counter' END \
-             FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum \
-             WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped",
-            relation(table)
-        ))
+    fn filling(&self, sql: &str, _role: &str, logical: &LogicalType) -> Option<Filling> {
+        (!sql.is_empty()).then(|| reuse::default(sql.to_owned(), logical))
+    }
+
+    async fn refine(&self, wire: &Wire, table: &mut Structure) -> Result<()> {
+        catalog::refine(wire, table).await
+    }
+
+    /// A query on a table also gives the rows of its heirs, which a migration copies by themselves.
+    fn check_readable(&self, table: &Structure) -> Result<()> {
+        match self.is_snapshot && table.left_out.iter().any(|what| what.starts_with("the rows of "))
+        {
+            true => Err(ErrorKind::QueryFailed
+                .because(format!(
+                    "other tables inherit from {}, and their rows would arrive twice",
+                    table.name
+                ))
+                .and("Migrate it from a postgresql store")),
+            false => Ok(()),
+        }
     }
 
     fn generation(&self, table: &TableName) -> Option<String> {
@@ -250,7 +268,8 @@ impl Flavour for PostgreSql {
             let may = format!(
                 "SELECT (has_sequence_privilege({sequence}, 'UPDATE') AND has_sequence_privilege({sequence}, 'USAGE'))::text"
             );
-            if wire.value(&may).await? != "true" {
+            // A sequence that is not the column's own gives no answer, and stays where it is.
+            if wire.value(&may).await? == "false" {
                 notes.push(format!(
                     "The role may not move the counter of column {} past the loaded numbers.",
                     column.name

@@ -9,6 +9,7 @@ use stores::documents::{Change, DocumentStore, Existing, Start, folded};
 use stores::{ErrorKind, Result, Store};
 use tokio::runtime::Runtime;
 
+use super::ravendb::on_both;
 use crate::http::server::{head, reply};
 use crate::support::{Raven, Value, json};
 
@@ -94,22 +95,6 @@ impl Mirror {
 
 fn fill(raven: &Raven, count: i64) {
     raven.put_all("Orders", (1..=count).map(|n| (format!("O/{n}"), json!({"n": n}))));
-}
-
-macro_rules! on_both {
-    ($($case:ident),*) => {$(
-        mod $case {
-            #[test]
-            fn on_the_stand_in() {
-                super::$case(&super::Raven::stand_in());
-            }
-
-            #[test]
-            fn on_the_real_server() {
-                super::Raven::real().inspect(super::$case);
-            }
-        }
-    )*};
 }
 
 on_both!(

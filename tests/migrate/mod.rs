@@ -25,7 +25,7 @@ fn migrate(pair: &Pair, more: Value) -> Outcome {
 }
 
 #[track_caller]
-fn assert_notes(output: &Value, words: &[&str]) {
+pub(crate) fn assert_notes(output: &Value, words: &[&str]) {
     let notes = output["notes"].to_string();
     for word in words {
         assert!(notes.contains(word), "expected {word:?} in {notes}");
@@ -53,7 +53,7 @@ fn definitions(db: &Db) -> String {
     )
 }
 
-fn relations(db: &Db) -> String {
+pub(crate) fn relations(db: &Db) -> String {
     db.sql(
         "SELECT string_agg(relname, ',' ORDER BY relname) FROM pg_class
          WHERE relnamespace = 'public'::regnamespace AND relkind = 'r'",

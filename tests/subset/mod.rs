@@ -3,4 +3,5 @@
 mod extract;
 mod extract_engines;
 mod extract_postgres;
+mod inject;
 mod random;

@@ -2,6 +2,8 @@
 
 mod activity;
 mod bulk_insert;
+mod checksum;
+mod design;
 mod document_etl;
 mod export;
 mod files;
@@ -30,6 +32,7 @@ pub fn all() -> Vec<Activity> {
         insert_from_json::activity(),
         migrate::activity(),
         subset::extract::activity(),
+        subset::inject::activity(),
         document_etl::activity(),
         http::activity(),
         gzip::activity(),

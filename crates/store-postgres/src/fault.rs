@@ -41,6 +41,11 @@ impl Fault {
         }
     }
 
+    /// Whether the SQLSTATE starts in one of these ways.
+    pub(crate) fn is_of(&self, starts: &[&str]) -> bool {
+        starts.iter().any(|start| self.code().starts_with(start))
+    }
+
     /// The error of a statement that wrote rows, with the row and column where the server names them.
     pub(crate) fn in_rows(self) -> Error {
         self.placed(|place| Some(place.replacen("line ", "row ", 1)))
@@ -57,8 +62,7 @@ impl Fault {
             Self::Connection(_) => None,
         };
         // Bad values, broken constraints, a view's check, a trigger's RAISE, and a value too large to index.
-        let bad_data =
-            ["22", "23", "44", "P0001", "54000"].iter().any(|code| self.code().starts_with(code));
+        let bad_data = self.is_of(&["22", "23", "44", "P0001", "54000"]);
         let mut error = Error::from(self);
         if bad_data {
             error = ErrorKind::BadData.because(error.to_string());

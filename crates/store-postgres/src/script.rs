@@ -68,7 +68,7 @@ impl Statement {
     }
 }
 
-fn lexicon(backslash_escapes: bool) -> Lexicon {
+pub(crate) fn lexicon(backslash_escapes: bool) -> Lexicon {
     Lexicon {
         backslash_escapes,
         nested_comments: true,

@@ -94,7 +94,12 @@ pub trait Connection: Send {
     /// With a name, those whose name equals it, ignoring case.
     async fn tables(&mut self, schema: Option<&str>, name: Option<&str>) -> Result<Vec<TableName>>;
 
-    /// Describes one of those.
+    /// A schema's name as the catalog spells it, or the default one's. `None` if it is not known to exist.
+    async fn schema(&mut self, name: Option<&str>) -> Result<Option<String>> {
+        Ok(self.tables(name, None).await?.pop().and_then(|table| table.schema))
+    }
+
+    /// Describes one of the `tables`.
     async fn structure(&mut self, name: &TableName) -> Result<Structure>;
 
     /// Fails if reading the table would give this role only some of its rows, or masked values.
@@ -123,6 +128,11 @@ pub trait Connection: Send {
     /// At least how long the oldest open transaction of another session has run, among those that have written.
     /// It is zero if there is none, and `None` if the role cannot see them.
     async fn oldest_transaction(&mut self) -> Result<Option<Duration>>;
+
+    /// Does what [`stores::Workspace::suspend_keys`] says, until the connection is reset at the latest.
+    async fn suspend_keys(&mut self, _suspended: bool) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Moves the table's counter past the loaded numbers, where inserting them has not. Gives notes for the user.
     async fn advance_counter(&mut self, _table: &Structure) -> Result<Vec<String>> {
@@ -194,6 +204,27 @@ pub trait Syntax: Dialect {
     /// Go by `declared`, since some columns are not the table's. Text compares as in the table. The `keys`, if any,
     /// get an index that is not unique. A session has one stage at a time, and savepoints undo its rows.
     fn stage(&self, table: &Structure, columns: &[ColumnStructure], keys: &[String]) -> Stage;
+
+    /// Whether it has `named_stage` and can suspend its keys, so that its transactions can be workspaces.
+    fn has_named_stages(&self) -> bool {
+        false
+    }
+
+    /// As `stage`, under a name of its own, so that a session can have many. They last until it is reset.
+    fn named_stage(
+        &self,
+        _name: &str,
+        _table: &Structure,
+        _columns: &[ColumnStructure],
+        _keys: &[String],
+    ) -> Option<(TableName, Stage)> {
+        None
+    }
+
+    /// One statement that gives all of these tables their second name, or none of them.
+    fn rename_tables(&self, _names: &[(TableName, TableName)]) -> Option<String> {
+        None
+    }
 
     /// Where a stage's statements run.
     fn staging(&self) -> Staging {

@@ -10,6 +10,8 @@ use tokio::time::timeout;
 use crate::engine::{Connection, Purpose, Server, Syntax};
 
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(20);
+/// What each table that is to go adds to that.
+const DROP_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) type Pool = pool::Pool<Origin>;
 pub(crate) type Lease = pool::Lease<Origin>;
@@ -27,6 +29,8 @@ pub(crate) struct Link {
     pub(crate) origin: Origin,
     /// Tables that were created for an unfinished load, and that no rollback removes.
     pub(crate) created: Vec<TableName>,
+    /// The same of schemas.
+    pub(crate) created_schemas: Vec<String>,
     /// Statements that drop stages once this session has ended.
     pub(crate) leftovers: Vec<String>,
 }
@@ -41,6 +45,7 @@ impl Connector for Origin {
             connection,
             origin: self.clone(),
             created: Vec::new(),
+            created_schemas: Vec::new(),
             leftovers: Vec::new(),
         })
     }
@@ -54,7 +59,7 @@ impl Connector for Origin {
     }
 
     fn abandon(link: Link) -> Option<impl Future<Output = ()> + Send + 'static> {
-        let Link { connection, origin, created, leftovers, .. } = link;
+        let Link { connection, origin, created, created_schemas, leftovers, .. } = link;
         Some(async move {
             if timeout(CLEANUP_TIMEOUT, connection.abandon()).await.is_err() {
                 tracing::warn!(
@@ -66,10 +71,15 @@ impl Connector for Origin {
                     tracing::warn!("a load has left a table behind: run {sql}");
                 }
             }
-            for table in created.iter().rev() {
-                if timeout(CLEANUP_TIMEOUT, origin.drop_if_empty(table)).await != Ok(Ok(())) {
+            if !created.is_empty() || !created_schemas.is_empty() {
+                let limit = CLEANUP_TIMEOUT + DROP_TIMEOUT * created.len() as u32;
+                if timeout(limit, origin.drop_if_empty(&created, &created_schemas)).await
+                    != Ok(Ok(()))
+                {
+                    let names = created.iter().map(TableName::to_string).chain(created_schemas);
+                    let names = names.collect::<Vec<_>>().join(", ");
                     tracing::warn!(
-                        "could not drop the empty table {table}, which a failed load had created"
+                        "could not drop {names}, which a failed load had created and left empty"
                     );
                 }
             }
@@ -86,15 +96,31 @@ impl Origin {
         defined.map(drop)
     }
 
-    /// Another load may have found the table and filled it meanwhile.
-    async fn drop_if_empty(&self, name: &TableName) -> Result<()> {
+    /// Another load may have found the tables and filled some meanwhile. Then they all stay.
+    async fn drop_if_empty(&self, tables: &[TableName], schemas: &[String]) -> Result<()> {
         let mut link = self.open().await?;
         link.connection.begin(Purpose::Write, CLEANUP_TIMEOUT).await?;
-        if let Some(table) = link.structure(name).await? {
+        let mut doomed = Vec::new();
+        for name in tables {
+            let Some(table) = link.structure(name).await? else { continue };
             link.connection.lock(&table, Access::Replace).await?;
             let table = link.syntax.table(&table.name);
-            if !link.has_rows(&table).await? {
-                link.execute(&format!("DROP TABLE {table}")).await?;
+            if link.has_rows(&table).await? {
+                doomed.clear();
+                break;
+            }
+            doomed.push(table);
+        }
+        // They may refer to each other in a circle.
+        link.connection.suspend_keys(true).await?;
+        for table in doomed.iter().rev() {
+            link.execute(&format!("DROP TABLE {table}")).await?;
+        }
+        for schema in schemas {
+            if link.connection.schema(Some(schema)).await?.is_some()
+                && link.connection.tables(Some(schema), None).await?.is_empty()
+            {
+                link.execute(&format!("DROP SCHEMA {}", link.syntax.identifier(schema))).await?;
             }
         }
         link.connection.abandon().await;

@@ -5,7 +5,7 @@
 
 use crate::{
     ColumnStructure, Deferral, Dialect, ErrorKind, Filling, ForeignKey, Index, NewColumn, NewType,
-    Reaction, Result, Structure, TableName,
+    Reaction, Result, Structure, TableName, Transaction,
 };
 
 /// The statements for one table, in the order in which they run.
@@ -46,6 +46,18 @@ pub fn define(table: &Structure, dialect: &dyn Dialect) -> Definition {
     parts.extend(enforced.filter_map(|key| writer.foreign_key(key)));
     let create = create_statement(dialect, &table.name, &parts);
     Definition { create, ..writer.definition }
+}
+
+/// Runs statements of ours. An error says which.
+pub async fn run_all(transaction: &mut dyn Transaction, statements: &[String]) -> Result<()> {
+    for sql in statements {
+        let start = &sql[..sql.floor_char_boundary(200)];
+        transaction
+            .execute(sql)
+            .await
+            .map_err(|error| error.and(format_args!("The statement: {start}")))?;
+    }
+    Ok(())
 }
 
 /// The types that [`define`] gives the columns.
@@ -275,6 +287,7 @@ impl Writer<'_> {
 
     /// Gives it if it belongs in `CREATE TABLE`.
     fn foreign_key(&mut self, key: &ForeignKey) -> Option<String> {
+        let key = &self.without_futile_reactions(key);
         for (event, reaction) in [("DELETE", key.on_delete), ("UPDATE", key.on_update)] {
             // Without its words, a key refuses the change as these two do.
             let refuses = matches!(reaction, Reaction::NoAction | Reaction::Restrict);
@@ -291,6 +304,19 @@ impl Writer<'_> {
         }
         self.definition.foreign_keys.push(self.add(&sql));
         None
+    }
+
+    /// `SET NULL` in a column that cannot be NULL refuses the change, and not every engine lets a key say it.
+    fn without_futile_reactions(&self, key: &ForeignKey) -> ForeignKey {
+        let mut columns =
+            self.table.columns.iter().filter(|column| key.columns.contains(&column.name));
+        let is_futile = !self.is_own && columns.any(|column| !column.nullable);
+        let [on_delete, on_update] =
+            [key.on_delete, key.on_update].map(|reaction| match reaction {
+                Reaction::SetNull if is_futile => Reaction::NoAction,
+                other => other,
+            });
+        ForeignKey { on_delete, on_update, ..key.clone() }
     }
 
     fn add(&self, constraint: &str) -> String {

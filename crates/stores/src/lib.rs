@@ -25,6 +25,7 @@ mod threads;
 mod token;
 mod transaction;
 pub mod walk;
+mod workspace;
 
 pub use answer::Answer;
 pub use chunk::{Chunk, ChunkStream, Flaw, Origin};
@@ -50,3 +51,4 @@ pub use transaction::{
     Access, DOCUMENTS, Generation, Load, Loaded, Mode, NewColumn, Outcome, RECORDS, Rival, Table,
     TableWriter, Transaction,
 };
+pub use workspace::{Completion, Move, Workspace};

@@ -41,11 +41,7 @@ pub trait Snapshot: Send {
         let mut names = Vec::new();
         for name in self.tables(schema).await? {
             let Some(table) = self.structure(&name).await? else { continue };
-            let indexes = table.indexes.into_iter().chain(table.primary_key);
-            let keys = (indexes.map(|index| index.name))
-                .chain(table.foreign_keys.into_iter().map(|key| key.name))
-                .chain(table.checks.into_iter().map(|check| check.name));
-            names.extend(keys.map(|key| (key, name.table.clone())));
+            names.extend(table.key_names().map(|key| (key, name.table.clone())));
         }
         Ok(names)
     }

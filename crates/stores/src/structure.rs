@@ -158,6 +158,14 @@ impl Structure {
         Table { name: self.name.clone(), columns: self.columns.iter().map(column).collect() }
     }
 
+    /// The names of its keys, indexes and checks.
+    pub fn key_names(&self) -> impl Iterator<Item = String> {
+        (self.indexes.iter().chain(&self.primary_key).map(|index| &index.name))
+            .chain(self.foreign_keys.iter().map(|key| &key.name))
+            .chain(self.checks.iter().map(|check| &check.name))
+            .cloned()
+    }
+
     /// A column's type with the engine that understands it.
     pub fn declared_type(&self, column: &ColumnStructure) -> DeclaredType {
         DeclaredType { engine: self.engine.clone(), name: column.declared.clone() }

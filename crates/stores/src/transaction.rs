@@ -8,7 +8,7 @@ use rows::{Batch, LogicalType};
 
 use crate::{
     ChunkStream, Column, DeclaredType, Dialect, Error, ErrorKind, Progress, Result, Source,
-    TableName, Transfer,
+    TableName, Transfer, Workspace,
 };
 
 /// The table, in each schema that loads write, which holds their records.
@@ -95,6 +95,11 @@ pub trait Transaction: Send {
 
     /// How the transaction with this receipt ended. If it is still open, it is ended first.
     async fn outcome(&mut self, receipt: &str) -> Result<Outcome>;
+
+    /// The same transaction with more to it, if the engine has that.
+    fn into_workspace(self: Box<Self>) -> Option<Box<dyn Workspace>> {
+        None
+    }
 
     /// Makes the changes durable. After a `ConnectionFailed` error, only the receipt tells whether it did.
     async fn commit(self: Box<Self>) -> Result<()>;

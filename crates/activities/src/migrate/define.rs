@@ -2,26 +2,12 @@
 
 use std::collections::HashSet;
 
+use stores::ddl::run_all;
 use stores::{Access, Blueprint, ErrorKind, Result, Transaction, ddl};
 
 use super::groups::groups;
 use super::route::{Job, Route};
 use super::survey::{Site, TABLES_AT_ONCE};
-
-/// Runs statements of ours. An error says which.
-pub(super) async fn run_all(
-    transaction: &mut dyn Transaction,
-    statements: &[String],
-) -> Result<()> {
-    for sql in statements {
-        let start = &sql[..sql.floor_char_boundary(200)];
-        transaction
-            .execute(sql)
-            .await
-            .map_err(|error| error.and(format_args!("The statement: {start}")))?;
-    }
-    Ok(())
-}
 
 fn new_tables(jobs: &[Job]) -> Vec<(&Job, &Blueprint)> {
     jobs.iter().filter_map(|job| Some((job, job.blueprint.as_ref()?))).collect()

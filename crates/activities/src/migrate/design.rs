@@ -1,18 +1,17 @@
 //! What the new tables are to look like: their names, and the keys that can be carried.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use stores::{
     Column, ColumnStructure, Dialect, ErrorKind, ForeignKey, Index, IndexColumn, NewColumn, Result,
     Source, Structure, ddl,
 };
 
-use super::key_types;
-use super::names::Namespace;
 use super::plan::Carry;
 use super::route::Job;
 use super::survey::Site;
 use crate::bulk_insert::columns;
+use crate::design::{self, Namespace, key_types, named_key};
 
 pub(super) fn name_columns(site: &Site, job: &mut Job, source: &[Column]) {
     let mut names = site.namespace();
@@ -85,20 +84,19 @@ pub(super) async fn of_columns(
     Ok(table)
 }
 
-/// Some engines give every primary key the same name, or none.
-fn named_key(table: &str, key: &Index) -> Index {
-    match key.name.as_str() {
-        "" | "PRIMARY" => Index { name: format!("{table}_pkey"), ..key.clone() },
-        _ => key.clone(),
-    }
-}
-
 /// Gives each blueprint the destination's names, and each job its notes.
 pub(super) fn complete(site: &Site, jobs: &mut [Job]) -> Result<()> {
     refuse_referred_drops(site, jobs)?;
     if !site.is_same_engine {
-        key_types::let_count(jobs);
-        key_types::match_types(&*site.dialect, jobs);
+        let new = jobs.iter_mut().filter_map(|job| {
+            Some(key_types::NewTable {
+                table: &mut job.blueprint.as_mut()?.structure,
+                name: &job.name,
+                has_keys: matches!(job.step.create, Some(Carry::Everything { foreign_keys: true })),
+                notes: &mut job.notes,
+            })
+        });
+        key_types::adapt(&*site.dialect, new.collect());
     }
     let mut schemas = BTreeMap::new();
     for index in 0..jobs.len() {
@@ -106,7 +104,7 @@ pub(super) fn complete(site: &Site, jobs: &mut [Job]) -> Result<()> {
         let (job, table) = (&jobs[index], &mut blueprint.structure);
         table.name = job.name.clone();
         if let Some(Carry::Everything { foreign_keys }) = job.step.create {
-            rename_columns(job, table);
+            design::rename_columns(table, |name| new_name(job, name));
             for key in std::mem::take(&mut table.foreign_keys) {
                 let carried = if foreign_keys { lead(site, jobs, &key) } else { Err("as asked") };
                 match carried {
@@ -119,7 +117,7 @@ pub(super) fn complete(site: &Site, jobs: &mut [Job]) -> Result<()> {
         }
         let names =
             schemas.entry(job.name.schema.clone()).or_insert_with(|| taken_names(site, jobs, job));
-        let mut notes = rename_keys(site, names, table);
+        let mut notes = design::rename_keys(&*site.dialect, &site.namespace(), names, table);
         for (old, new) in
             job.source_names.iter().zip(&job.columns).filter(|(old, new)| **old != new.name)
         {
@@ -156,14 +154,6 @@ fn new_name(job: &Job, column: &mut String) {
     }
 }
 
-fn rename_columns(job: &Job, table: &mut Structure) {
-    let indexes = table.indexes.iter_mut().chain(&mut table.primary_key);
-    (table.columns.iter_mut().map(|column| &mut column.name))
-        .chain(indexes.flat_map(|index| &mut index.columns).map(|column| &mut column.name))
-        .chain(table.foreign_keys.iter_mut().flat_map(|key| &mut key.columns))
-        .for_each(|name| new_name(job, name));
-}
-
 /// Leads a foreign key to the copy of its parent, or says why not.
 fn lead(site: &Site, jobs: &[Job], key: &ForeignKey) -> Result<ForeignKey, &'static str> {
     let is_parent = |job: &&Job| {
@@ -171,17 +161,7 @@ fn lead(site: &Site, jobs: &[Job], key: &ForeignKey) -> Result<ForeignKey, &'sta
     };
     let job = jobs.iter().find(is_parent).ok_or("which is not among the tables")?;
     let parent = job.blueprint.as_ref().and(job.original.as_ref()).or(job.existing.as_ref());
-    let lower = |names: &mut dyn Iterator<Item = &String>| {
-        names.map(|name| name.to_lowercase()).collect::<BTreeSet<_>>()
-    };
-    let is_key = |index: &Index| {
-        index.unique
-            && index.special.is_none()
-            && lower(&mut index.columns.iter().map(|column| &column.name))
-                == lower(&mut key.parent_columns.iter())
-    };
-    let has_key =
-        parent.is_some_and(|parent| parent.indexes.iter().chain(&parent.primary_key).any(is_key));
+    let has_key = parent.is_some_and(|parent| design::has_unique_key(parent, &key.parent_columns));
     let is_exact_copy = site.is_same_engine && job.blueprint.is_some();
     if !has_key && !is_exact_copy {
         return Err("which has no unique key on its columns");
@@ -210,41 +190,4 @@ fn taken_names(site: &Site, jobs: &[Job], beside: &Job) -> Namespace {
         names.reserve(name);
     }
     names
-}
-
-/// Gives a note for each name that had to change.
-fn rename_keys(site: &Site, in_schema: &mut Namespace, table: &mut Structure) -> Vec<String> {
-    let (dialect, owner) = (&site.dialect, &table.name.table);
-    table.primary_key = table.primary_key.as_ref().map(|key| named_key(owner, key));
-    let (mut indexes, mut constraints) = (site.namespace(), site.namespace());
-    // MySQL keeps this name for itself.
-    indexes.reserve("primary");
-    let constraint_names = (table.foreign_keys.iter_mut().map(|key| &mut key.name))
-        .chain(table.checks.iter_mut().map(|check| &mut check.name));
-    let mut notes = Vec::new();
-    let mut rename = |kind: &str, name: &mut String, names: &mut Namespace| {
-        let new = names.take_for(owner, if name.is_empty() { kind } else { name });
-        if new != *name && !name.is_empty() {
-            notes.push(format!("{}: {kind} {name} is called {new}.", table.name));
-        }
-        *name = new;
-    };
-    for Index { name, unique, .. } in table.primary_key.iter_mut().chain(&mut table.indexes) {
-        rename(
-            "index",
-            name,
-            if dialect.names_indexes_by_table() { &mut indexes } else { in_schema },
-        );
-        if *unique {
-            constraints.reserve(name);
-        }
-    }
-    for name in constraint_names {
-        rename(
-            "constraint",
-            name,
-            if dialect.names_constraints_by_table() { &mut constraints } else { in_schema },
-        );
-    }
-    notes
 }

@@ -11,11 +11,11 @@ use sha2::{Digest, Sha256};
 use stores::{Database, ErrorKind, RECORDS, Result, Table, TableName, Transaction};
 use uuid::Uuid;
 
-use super::checksum::{Measure, Sum};
 use super::output::Output;
 use super::plan::{IfExists, Options, Plan, Step, Unfinished};
 use crate::Task;
 use crate::bulk_insert::stored;
+use crate::checksum::{Measure, Sum};
 
 const KIND: &str = "migration";
 

@@ -6,13 +6,12 @@ use std::sync::Mutex;
 use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, stream};
+use stores::ddl::run_all;
 use stores::{
     Access, ChunkStream, Column, ErrorKind, Filling, Load, Mode, Progress, Result, Selection,
     Source, Table, Transaction, Transfer, Wanted, ddl,
 };
 
-use super::checksum::{Measure, Running, Sum, Tally, common_type};
-use super::define::run_all;
 use super::groups::{Group, groups};
 use super::journal::Content;
 use super::output::{Status, TableOutput};
@@ -20,6 +19,7 @@ use super::plan::Action;
 use super::route::{Job, Reader, Route};
 use crate::bulk_insert::columns::{self, Matching};
 use crate::bulk_insert::incremental;
+use crate::checksum::{Measure, Running, Sum, Tally, common_type};
 use crate::watched::Watched;
 
 /// From this size on, a new table is loaded as a replace, which an engine may do in a faster way.

@@ -1,14 +1,11 @@
 //! `Migrate`: creates tables, loads them from one snapshot, checks them, and gives them their keys.
 
-pub(crate) mod checksum;
 mod define;
 mod design;
 mod groups;
 mod input;
 mod journal;
-mod key_types;
 mod load;
-pub(crate) mod names;
 mod output;
 mod plan;
 mod route;

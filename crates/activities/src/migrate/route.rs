@@ -12,11 +12,11 @@ use stores::{
 use tracing::{Instrument, debug_span};
 
 use super::journal::{Entry, Journal};
-use super::names::Namespace;
 use super::output::{Output, Status, TableOutput};
 use super::plan::{Options, TableStep};
 use super::survey::Site;
 use crate::Task;
+use crate::design::Namespace;
 
 pub(super) struct Route<'a> {
     pub(super) task: &'a Task,
@@ -154,10 +154,7 @@ impl Route<'_> {
 impl Site {
     /// No name is taken in it yet.
     pub(super) fn namespace(&self) -> Namespace {
-        Namespace::new(
-            self.dialect.max_name_bytes(),
-            !self.is_same_engine && self.dialect.ignores_case(),
-        )
+        Namespace::of(&*self.dialect, self.is_same_engine)
     }
 }
 

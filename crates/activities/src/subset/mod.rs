@@ -2,5 +2,6 @@
 
 mod archive;
 pub(crate) mod extract;
+pub(crate) mod inject;
 mod mask;
 mod secret;

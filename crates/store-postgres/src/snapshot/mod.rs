@@ -122,6 +122,16 @@ impl PostgresSnapshot {
     }
 }
 
+/// Each with the name of its table.
+pub(crate) async fn key_names(
+    connection: &mut Connection,
+    schema: Option<&str>,
+) -> Result<Vec<(String, String)>> {
+    let schema = catalog::schema(connection, schema).await?;
+    let rows = connection.query(KEY_NAMES, &[(&schema, Type::TEXT)]).await?;
+    Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
+}
+
 /// Keeps out TRUNCATE and changes of definition. `LOCK` needs rights on the whole table, which `SELECT` does not.
 fn lock(table: &Relation) -> String {
     match table.kind {
@@ -181,9 +191,7 @@ impl Snapshot for PostgresSnapshot {
     }
 
     async fn key_names(&mut self, schema: Option<&str>) -> Result<Vec<(String, String)>> {
-        let schema = self.schema(schema).await?;
-        let rows = self.connection.query(KEY_NAMES, &[(&schema, Type::TEXT)]).await?;
-        Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
+        key_names(self.leave_savepoint().await?, schema).await
     }
 
     async fn beside_tables(&mut self, schema: Option<&str>) -> Result<Vec<String>> {

@@ -33,9 +33,9 @@ const NOW: &[&str] = &[
 ];
 
 /// A structure, and what only PostgreSQL has a use for.
-pub(super) struct Description {
+pub(crate) struct Description {
     pub(super) oid: Oid,
-    pub(super) structure: Structure,
+    pub(crate) structure: Structure,
     /// For each column, its default as SQL.
     pub(super) defaults: Vec<Option<String>>,
     /// For each column, the sequence by which it counts.
@@ -43,7 +43,7 @@ pub(super) struct Description {
 }
 
 impl Description {
-    pub(super) async fn read(connection: &mut Connection, relation: Relation) -> Result<Self> {
+    pub(crate) async fn read(connection: &mut Connection, relation: Relation) -> Result<Self> {
         let oid = relation.oid;
         let params = [(&oid as _, Type::OID)];
         let mut structure = Structure {

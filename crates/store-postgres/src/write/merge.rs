@@ -24,7 +24,7 @@ pub(super) struct Merge<'a> {
 }
 
 /// Compares stored bytes, so that it works for every type and tells 1.0 from 1.00.
-fn differ(columns: &[&Attribute]) -> String {
+pub(super) fn differ(columns: &[&Attribute]) -> String {
     format!("record_image_ne(ROW({}), ROW({}))", names("t.", columns), names("s.", columns))
 }
 

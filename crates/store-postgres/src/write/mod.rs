@@ -9,6 +9,7 @@ mod schema;
 mod sequences;
 mod stage;
 mod target;
+mod workspace;
 mod writer;
 
 use std::any::Any;
@@ -18,7 +19,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use stores::{
     Access, ChunkStream, Dialect, ErrorKind, Generation, Load, NewColumn, Outcome, Progress,
-    Result, Rival, Source, Table, TableName, TableWriter, Transaction,
+    Result, Rival, Source, Table, TableName, TableWriter, Transaction, Workspace,
 };
 
 use self::target::Target;
@@ -49,10 +50,7 @@ impl PostgresTransaction {
     }
 
     fn at(&mut self, table: &Table) -> Result<(&mut Lease, &Target)> {
-        match self.targets.iter().rfind(|target| target.relation.name == table.name) {
-            Some(target) => Ok((&mut self.connection, target)),
-            None => Err(ErrorKind::Unhandled.because("the table belongs to another transaction")),
-        }
+        Ok((&mut self.connection, Target::among(&self.targets, table)?))
     }
 }
 
@@ -162,6 +160,10 @@ impl Transaction for PostgresTransaction {
 
     async fn outcome(&mut self, receipt: &str) -> Result<Outcome> {
         once::outcome(&mut self.connection, receipt).await
+    }
+
+    fn into_workspace(self: Box<Self>) -> Option<Box<dyn Workspace>> {
+        Some(self)
     }
 
     async fn commit(mut self: Box<Self>) -> Result<()> {

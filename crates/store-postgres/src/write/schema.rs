@@ -41,7 +41,7 @@ pub(super) async fn add_columns(
 }
 
 /// Gives the schema's name as the catalog spells it.
-async fn ensure_schema(connection: &mut Connection, schema: &str) -> Result<String> {
+pub(super) async fn ensure_schema(connection: &mut Connection, schema: &str) -> Result<String> {
     check_length(schema)?;
     for claimed in [false, true] {
         if let Some(found) = catalog::schema(connection, Some(schema)).await? {

@@ -1,6 +1,6 @@
 //! The table that a load writes, locked and described.
 
-use stores::{Access, Column, Result, Rival, Table, TableName};
+use stores::{Access, Column, ErrorKind, Result, Rival, Table, TableName};
 
 use super::once;
 use crate::catalog::{self, Attribute, Relation};
@@ -44,6 +44,13 @@ impl Target {
                 return Ok(Some(Self { relation, attributes, sql }));
             }
         }
+    }
+
+    /// The latest of these that is the table.
+    pub(super) fn among<'a>(targets: &'a [Self], table: &Table) -> Result<&'a Self> {
+        let found = targets.iter().rfind(|target| target.relation.name == table.name);
+        found
+            .ok_or_else(|| ErrorKind::Unhandled.because("the table belongs to another transaction"))
     }
 
     pub(super) fn table(&self) -> Table {

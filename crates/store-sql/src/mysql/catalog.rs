@@ -41,12 +41,9 @@ impl Session {
         self.rows(&format!("{plainly}{sql}")).await
     }
 
-    pub(super) async fn list_tables(
-        &mut self,
-        schema: Option<&str>,
-        name: Option<&str>,
-    ) -> Result<Vec<TableName>> {
-        let schemas = match schema {
+    /// The schema of this name, else those that differ only in case. Without a name, the default one.
+    pub(super) async fn find_schemas(&mut self, schema: Option<&str>) -> Result<Vec<String>> {
+        Ok(match schema {
             Some(wanted) => {
                 let mut all = self.rows::<1>("SHOW DATABASES").await?.concat();
                 let has_exact = all.iter().any(|schema| schema == wanted);
@@ -62,7 +59,15 @@ impl Session {
                 }
                 schema => vec![schema],
             },
-        };
+        })
+    }
+
+    pub(super) async fn list_tables(
+        &mut self,
+        schema: Option<&str>,
+        name: Option<&str>,
+    ) -> Result<Vec<TableName>> {
+        let schemas = self.find_schemas(schema).await?;
         let named = name.map_or_else(String::new, |name| {
             format!(
                 "AND LOWER(CONVERT(table_name USING utf8mb4)) = LOWER({}) COLLATE utf8mb4_bin",

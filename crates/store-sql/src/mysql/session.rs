@@ -269,6 +269,15 @@ impl Connection for Session {
         self.list_tables(schema, name).await
     }
 
+    async fn schema(&mut self, name: Option<&str>) -> Result<Option<String>> {
+        Ok(self.find_schemas(name).await?.pop())
+    }
+
+    async fn suspend_keys(&mut self, suspended: bool) -> Result<bool> {
+        let sql = format!("SET foreign_key_checks = {}", u8::from(!suspended));
+        self.execute(&sql).await.map(|()| true)
+    }
+
     async fn structure(&mut self, name: &TableName) -> Result<Structure> {
         self.describe_table(name).await
     }

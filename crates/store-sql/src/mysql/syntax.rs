@@ -30,6 +30,49 @@ pub(crate) fn string(text: &str) -> String {
 }
 
 impl MySqlSyntax {
+    fn temporary(
+        &self,
+        name: &str,
+        table: &Structure,
+        columns: &[ColumnStructure],
+        keys: &[String],
+    ) -> (TableName, Stage) {
+        let place = TableName { schema: table.name.schema.clone(), table: name.to_owned() };
+        let name = self.table(&place);
+        let declare = |column: &ColumnStructure| {
+            // The table would fill in a NULL that the stage had let through.
+            let own = table.columns.iter().find(|own| own.name == column.name && !own.nullable);
+            let declared = match own.map(|own| (&own.filling, &own.logical)) {
+                Some((Some(Filling::Counter { .. }), _)) => format!("{} NOT NULL", column.declared),
+                Some((_, LogicalType::Instant { precision })) => {
+                    format!("datetime({precision}) NOT NULL")
+                }
+                _ => column.declared.clone(),
+            };
+            format!("{} {declared}", self.identifier(&column.name))
+        };
+        let mut parts: Vec<_> = columns.iter().map(declare).collect();
+        let keys: Vec<_> = (columns.iter())
+            .filter(|column| keys.contains(&column.name))
+            .filter(|column| {
+                let declared = Declared::parse(&column.declared);
+                let is_bytes = declared.is_long() || declared.name.ends_with("binary");
+                column.logical != LogicalType::Json
+                    && (column.logical != LogicalType::Binary || is_bytes)
+            })
+            .map(|column| (column.name.as_str(), column.declared.as_str(), false))
+            .take(16)
+            .collect();
+        parts.extend((!keys.is_empty()).then(|| format!("KEY {}", self.key_parts(&keys))));
+        let (parts, options) = (parts.join(", "), self.table_options());
+        let stage = Stage {
+            create: vec![format!("CREATE TEMPORARY TABLE {name} ({parts}){options}")],
+            drop: vec![format!("DROP TEMPORARY TABLE {name}")],
+            name,
+        };
+        (place, stage)
+    }
+
     /// An index's columns, of which it holds only the start where they are too long for it.
     fn key_parts(&self, columns: &[(&str, &str, bool)]) -> String {
         let lengths = fit::key_lengths(&columns.iter().map(|(_, sql, _)| *sql).collect::<Vec<_>>());
@@ -206,40 +249,27 @@ impl Syntax for MySqlSyntax {
     }
 
     fn stage(&self, table: &Structure, columns: &[ColumnStructure], keys: &[String]) -> Stage {
-        let mut name = table.name.clone();
-        name.table = "transload_stage".to_owned();
-        let name = self.table(&name);
-        let declare = |column: &ColumnStructure| {
-            // The table would fill in a NULL that the stage had let through.
-            let own = table.columns.iter().find(|own| own.name == column.name && !own.nullable);
-            let declared = match own.map(|own| (&own.filling, &own.logical)) {
-                Some((Some(Filling::Counter { .. }), _)) => format!("{} NOT NULL", column.declared),
-                Some((_, LogicalType::Instant { precision })) => {
-                    format!("datetime({precision}) NOT NULL")
-                }
-                _ => column.declared.clone(),
-            };
-            format!("{} {declared}", self.identifier(&column.name))
-        };
-        let mut parts: Vec<_> = columns.iter().map(declare).collect();
-        let keys: Vec<_> = (columns.iter())
-            .filter(|column| keys.contains(&column.name))
-            .filter(|column| {
-                let declared = Declared::parse(&column.declared);
-                let is_bytes = declared.is_long() || declared.name.ends_with("binary");
-                column.logical != LogicalType::Json
-                    && (column.logical != LogicalType::Binary || is_bytes)
-            })
-            .map(|column| (column.name.as_str(), column.declared.as_str(), false))
-            .take(16)
-            .collect();
-        parts.extend((!keys.is_empty()).then(|| format!("KEY {}", self.key_parts(&keys))));
-        let (parts, options) = (parts.join(", "), self.table_options());
-        Stage {
-            create: vec![format!("CREATE TEMPORARY TABLE {name} ({parts}){options}")],
-            drop: vec![format!("DROP TEMPORARY TABLE {name}")],
-            name,
-        }
+        self.temporary("transload_stage", table, columns, keys).1
+    }
+
+    fn has_named_stages(&self) -> bool {
+        true
+    }
+
+    fn named_stage(
+        &self,
+        name: &str,
+        table: &Structure,
+        columns: &[ColumnStructure],
+        keys: &[String],
+    ) -> Option<(TableName, Stage)> {
+        Some(self.temporary(name, table, columns, keys))
+    }
+
+    fn rename_tables(&self, names: &[(TableName, TableName)]) -> Option<String> {
+        let pairs =
+            names.iter().map(|(old, new)| format!("{} TO {}", self.table(old), self.table(new)));
+        Some(format!("RENAME TABLE {}", pairs.collect::<Vec<_>>().join(", ")))
     }
 
     fn beside_tables(&self, schema: &str) -> Vec<String> {

@@ -104,6 +104,12 @@ impl File {
         }
     }
 
+    /// The pragma for this has no effect inside a transaction.
+    pub(super) fn suspend_keys(&mut self, suspended: bool) -> Result<()> {
+        let checks = self.options.foreign_keys && !suspended;
+        self.db()?.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, checks).worded().map(drop)
+    }
+
     pub(super) fn close(&mut self) -> Result<()> {
         self.db = None;
         Ok(())

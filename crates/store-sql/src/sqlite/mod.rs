@@ -163,6 +163,10 @@ impl Connection for Sqlite {
         self.thread.call(|file| file.hold().map(drop)).await
     }
 
+    async fn suspend_keys(&mut self, suspended: bool) -> Result<bool> {
+        self.thread.call(move |file| file.suspend_keys(suspended)).await.map(|()| true)
+    }
+
     async fn generation(&mut self, _table: &Structure) -> Result<Generation> {
         Ok(Generation::new())
     }

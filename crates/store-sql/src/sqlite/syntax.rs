@@ -35,6 +35,27 @@ fn fraction(time: &str) -> String {
     format!("CAST(substr({time}, instr({time} || '.', '.')) AS REAL)")
 }
 
+impl SqliteSyntax {
+    fn temporary(
+        &self,
+        bare: &str,
+        columns: &[ColumnStructure],
+        keys: &[String],
+    ) -> (TableName, Stage) {
+        let name = format!("temp.{bare}");
+        let columns = columns
+            .iter()
+            .map(|column| format!("{} {}", self.identifier(&column.name), column.declared));
+        let mut create =
+            vec![format!("CREATE TABLE {name} ({})", columns.collect::<Vec<_>>().join(", "))];
+        if !keys.is_empty() {
+            create.push(format!("CREATE INDEX {name}_keys ON {bare} ({})", self.identifiers(keys)));
+        }
+        let place = TableName { schema: Some("temp".to_owned()), table: bare.to_owned() };
+        (place, Stage { drop: vec![format!("DROP TABLE {name}")], name, create })
+    }
+}
+
 impl Dialect for SqliteSyntax {
     fn engine(&self) -> &'static str {
         ENGINE
@@ -150,19 +171,21 @@ impl Syntax for SqliteSyntax {
     }
 
     fn stage(&self, _table: &Structure, columns: &[ColumnStructure], keys: &[String]) -> Stage {
-        let name = "temp.transload_stage".to_owned();
-        let columns = columns
-            .iter()
-            .map(|column| format!("{} {}", self.identifier(&column.name), column.declared));
-        let mut create =
-            vec![format!("CREATE TABLE {name} ({})", columns.collect::<Vec<_>>().join(", "))];
-        if !keys.is_empty() {
-            create.push(format!(
-                "CREATE INDEX {name}_keys ON transload_stage ({})",
-                self.identifiers(keys)
-            ));
-        }
-        Stage { drop: vec![format!("DROP TABLE {name}")], name, create }
+        self.temporary("transload_stage", columns, keys).1
+    }
+
+    fn has_named_stages(&self) -> bool {
+        true
+    }
+
+    fn named_stage(
+        &self,
+        name: &str,
+        _table: &Structure,
+        columns: &[ColumnStructure],
+        keys: &[String],
+    ) -> Option<(TableName, Stage)> {
+        Some(self.temporary(name, columns, keys))
     }
 
     fn first_row(&self, query: &str) -> String {

@@ -8,6 +8,7 @@ mod records;
 mod removal;
 mod schema;
 mod staged;
+mod workspace;
 mod writer;
 
 use std::any::Any;
@@ -17,7 +18,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use stores::{
     Access, ChunkStream, Dialect, Error, ErrorKind, Generation, Load, NewColumn, Outcome, Result,
-    Rival, Source, Structure, Table, TableName, TableWriter, Transaction,
+    Rival, Source, Structure, Table, TableName, TableWriter, Transaction, Workspace,
 };
 
 use self::records::Records;
@@ -31,6 +32,8 @@ pub(crate) struct SqlTransaction {
     lock_timeout: Duration,
     /// The tables that were locked, the latest last.
     targets: Vec<(Structure, Access)>,
+    /// The temporary tables of a workspace.
+    stages: Vec<Structure>,
     /// Whether it has changed rows, which a definition must not commit.
     has_written: bool,
     /// The statement that is being read.
@@ -44,15 +47,17 @@ impl SqlTransaction {
             link,
             lock_timeout,
             targets: Vec::new(),
+            stages: Vec::new(),
             has_written: false,
             reading: String::new(),
         })
     }
 
     fn target(&self, table: &Table) -> Result<Structure> {
-        let found = self.targets.iter().rfind(|(target, _)| target.name == table.name);
+        let mut all = self.targets.iter().map(|(target, _)| target).chain(&self.stages);
+        let found = all.rfind(|target| target.name == table.name);
         let foreign = || ErrorKind::Unhandled.because("the table belongs to another transaction");
-        found.map(|(target, _)| target.clone()).ok_or_else(foreign)
+        found.cloned().ok_or_else(foreign)
     }
 
     /// The source, if it reads this same database.
@@ -204,9 +209,14 @@ impl Transaction for SqlTransaction {
         receipt::outcome(&mut self.link, receipt).await
     }
 
+    fn into_workspace(self: Box<Self>) -> Option<Box<dyn Workspace>> {
+        self.link.syntax.has_named_stages().then_some(self)
+    }
+
     async fn commit(mut self: Box<Self>) -> Result<()> {
         // A commit whose answer is lost or not waited for may have happened.
         let created = std::mem::take(&mut self.link.created);
+        let schemas = std::mem::take(&mut self.link.created_schemas);
         match self.link.connection.commit().await {
             Ok(()) => {
                 self.link.release();
@@ -214,7 +224,7 @@ impl Transaction for SqlTransaction {
             }
             Err(error) => {
                 if error.kind() != ErrorKind::ConnectionFailed {
-                    self.link.created = created;
+                    (self.link.created, self.link.created_schemas) = (created, schemas);
                 }
                 Err(error)
             }

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use stores::{ColumnStructure, ErrorKind, Filling, Index, Loaded, Result, Structure, off_thread};
 
 use super::clearing::Deletion;
-use super::staged::{Staged, is_intercepted, names};
+use super::staged::{Staged, is_intercepted, names, refuse_misspelled};
 use crate::engine::Insertion;
 use crate::link::Link;
 
@@ -57,7 +57,7 @@ impl Removal {
             .unwrap_or_default();
         let extra = if keyed { &[][..] } else { &[IMAGE] };
         let staged = Staged::create(link, target, into, extra, Some(&names(&keys))).await?;
-        staged.refuse_misspelled(link, &keys).await?;
+        refuse_misspelled(link, &staged.target, &keys).await?;
         Ok(Self { staged, keys, keyed })
     }
 

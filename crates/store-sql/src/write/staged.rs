@@ -47,11 +47,6 @@ impl Staged {
             nullable: true,
             filling: None,
         };
-        let plain = |column: &ColumnStructure| ColumnStructure {
-            nullable: true,
-            filling: None,
-            ..column.clone()
-        };
         let extra = extra.iter().chain([&(NUMBER, LogicalType::Int64)]).map(own);
         let columns: Vec<_> = into.columns.iter().map(plain).chain(extra).collect();
         let mut stage = syntax.stage(target, &columns, keys.unwrap_or(&[NUMBER.to_owned()]));
@@ -144,18 +139,12 @@ impl Staged {
 
     /// Holds when the values are the very same.
     pub(super) fn same(&self, columns: &[ColumnStructure]) -> String {
-        let same = |column: &ColumnStructure| {
-            format!(
-                "({})",
-                self.syntax.same(&self.of("t", &column.name), &self.of("s", &column.name), column)
-            )
-        };
-        all(columns.iter().map(same))
+        same(&*self.syntax, columns)
     }
 
     /// Holds when a value is not the very same.
     pub(super) fn differ(&self, columns: &[ColumnStructure]) -> String {
-        format!("CASE WHEN {} THEN 0 ELSE 1 END = 1", self.same(columns))
+        differ(&*self.syntax, columns)
     }
 
     /// Inserts the staged rows that meet a condition.
@@ -202,26 +191,43 @@ impl Staged {
             row.into_iter().flatten().collect::<Vec<_>>().join(",").chars().take(200).collect()
         }))
     }
+}
 
-    /// A row whose key is spelled in another way would not be found.
-    pub(super) async fn refuse_misspelled(
-        &self,
-        link: &mut Link,
-        keys: &[ColumnStructure],
-    ) -> Result<()> {
-        for key in keys {
-            if let Some(misspelled) = self.syntax.misspelled(&self.of("t", &key.name), key)
-                && link.has_rows(&format!("{} WHERE {misspelled}", self.table())).await?
-            {
-                return Err(ErrorKind::BadData.because(format!(
+/// A row whose key is spelled in another way would not be found.
+pub(super) async fn refuse_misspelled(
+    link: &mut Link,
+    table: &Structure,
+    keys: &[ColumnStructure],
+) -> Result<()> {
+    let syntax = link.syntax.clone();
+    for key in keys {
+        if let Some(misspelled) = syntax.misspelled(&syntax.identifier(&key.name), key)
+            && link.has_rows(&format!("{} WHERE {misspelled}", syntax.table(&table.name))).await?
+        {
+            return Err(ErrorKind::BadData.because(format!(
                     "column {}: the table spells some of its keys otherwise than a load does, so they would not be found. \
                      Replace the table's rows once",
                     key.name
                 )));
-            }
         }
-        Ok(())
     }
+    Ok(())
+}
+
+/// A column as a stage has it.
+pub(super) fn plain(column: &ColumnStructure) -> ColumnStructure {
+    ColumnStructure { nullable: true, filling: None, ..column.clone() }
+}
+
+fn same(syntax: &dyn Syntax, columns: &[ColumnStructure]) -> String {
+    all(columns.iter().map(|column| {
+        let name = syntax.identifier(&column.name);
+        format!("({})", syntax.same(&format!("t.{name}"), &format!("s.{name}"), column))
+    }))
+}
+
+pub(super) fn differ(syntax: &dyn Syntax, columns: &[ColumnStructure]) -> String {
+    format!("CASE WHEN {} THEN 0 ELSE 1 END = 1", same(syntax, columns))
 }
 
 pub(super) fn names(columns: &[ColumnStructure]) -> Vec<String> {

@@ -10,7 +10,7 @@ use stores::{
 use super::clearing::{ADVICE, Deletion};
 use super::merge::Merge;
 use super::removal::Removal;
-use super::staged::{Staged, is_indexed, names};
+use super::staged::{Staged, is_indexed, names, refuse_misspelled};
 use crate::engine::Insertion;
 use crate::link::Link;
 
@@ -80,7 +80,7 @@ impl<'a> Writer<'a> {
                 let staged =
                     Staged::create(self.link, &self.target, &self.into, &[], indexed.as_deref())
                         .await?;
-                staged.refuse_misspelled(self.link, &keys).await?;
+                refuse_misspelled(self.link, &self.target, &keys).await?;
                 Way::Merged(staged, keys)
             }
             Mode::Remove => {

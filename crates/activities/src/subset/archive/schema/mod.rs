@@ -16,7 +16,7 @@ use stores::{Chunk, ChunkStream, Column, ErrorKind, Result, Structure, TableName
 pub(super) use self::reading::open;
 pub(super) use self::writing::create;
 use super::index::{self, Entry, damaged};
-use crate::migrate::checksum::{Measure, Sum};
+use crate::checksum::{Measure, Sum};
 
 const INDEX: &str = "_transload_subset";
 const MARK_PREFIX: &str = "_subset_";

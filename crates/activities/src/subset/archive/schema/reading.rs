@@ -13,7 +13,7 @@ use stores::{
 
 use super::{INDEX, LOCK_TIMEOUT, Stored, beside, check_index, convert, measure, read_index};
 use crate::Task;
-use crate::migrate::checksum::{Measure, Sum};
+use crate::checksum::{Measure, Sum};
 use crate::subset::archive::index::{self, damaged};
 use crate::subset::archive::{ArchivedTable, Reading};
 

@@ -20,8 +20,8 @@ use super::{
     index_columns, measure, read_index,
 };
 use crate::Task;
-use crate::migrate::checksum::Sum;
-use crate::migrate::names::Namespace;
+use crate::checksum::Sum;
+use crate::design::Namespace;
 use crate::subset::archive::Writing;
 use crate::subset::archive::index::{self, Entry};
 

@@ -24,7 +24,7 @@ impl Sum {
         Self { rows: self.rows + other.rows, hash: self.hash.wrapping_add(other.hash) }
     }
 
-    pub(super) fn hex(self) -> String {
+    pub(crate) fn hex(self) -> String {
         format!("{:016x}", self.hash)
     }
 }
@@ -43,11 +43,11 @@ pub(crate) struct Measure {
 pub(crate) struct Tally {
     pub(crate) sum: Sum,
     /// Each column's highest integer, or 0.
-    pub(super) highest: Vec<i64>,
+    pub(crate) highest: Vec<i64>,
 }
 
 /// The source's own type, so that a value which was rounded or cut shows. Text is taken for what it stands for.
-pub(super) fn common_type(from: &LogicalType, to: &LogicalType) -> LogicalType {
+pub(crate) fn common_type(from: &LogicalType, to: &LogicalType) -> LogicalType {
     let is_parsed = from.is_text() && !matches!(to, LogicalType::Text { .. });
     match is_parsed || Cast::new(to, from).is_err() {
         true => to.clone(),
@@ -66,7 +66,7 @@ impl Measure {
     }
 
     /// Reads these columns of a source.
-    pub(super) async fn source(&self, source: &mut dyn Source, columns: &[usize]) -> Result<Tally> {
+    pub(crate) async fn source(&self, source: &mut dyn Source, columns: &[usize]) -> Result<Tally> {
         let wanted = (columns.iter().zip(&self.types))
             .map(|(column, becomes)| Wanted { column: *column, becomes: becomes.clone() });
         let (wanted, unseen) = (wanted.collect::<Vec<_>>(), Progress::default());
@@ -74,8 +74,20 @@ impl Measure {
     }
 
     pub(crate) fn chunk(&self, chunk: &Chunk) -> Result<Tally> {
+        let (hashes, highest) = self.scan(chunk, 0)?;
+        let (rows, hash) = (hashes.len() as u64, hashes.into_iter().fold(0, u64::wrapping_add));
+        Ok(Tally { sum: Sum { rows, hash }, highest })
+    }
+
+    /// A hash of each row.
+    pub(crate) fn hashes(&self, chunk: &Chunk, seed: u64) -> Result<Vec<u64>> {
+        Ok(self.scan(chunk, seed)?.0)
+    }
+
+    /// Each row's hash, and each column's highest integer.
+    fn scan(&self, chunk: &Chunk, seed: u64) -> Result<(Vec<u64>, Vec<i64>)> {
         let (batch, flaws) = chunk.cast(&self.types)?;
-        let (mut hashes, mut text) = (vec![0; batch.len()], String::new());
+        let (mut hashes, mut text) = (vec![seed; batch.len()], String::new());
         let mut highest = Vec::new();
         for column in batch.columns() {
             let is_json = self.reads_json && *column.logical() == LogicalType::Json;
@@ -99,8 +111,7 @@ impl Measure {
             let text = flaw.text.unwrap_or_default();
             hashes[flaw.row] = XxHash64::oneshot(hashes[flaw.row], text.as_bytes());
         }
-        let hash = hashes.into_iter().fold(0, u64::wrapping_add);
-        Ok(Tally { sum: Sum { rows: batch.len() as u64, hash }, highest })
+        Ok((hashes, highest))
     }
 }
 
@@ -160,13 +171,13 @@ fn hash_json(seed: u64, json: &serde_json::Value) -> u64 {
 
 /// The sum of the rows that have passed so far.
 #[derive(Clone)]
-pub(super) struct Running {
+pub(crate) struct Running {
     measure: Arc<Measure>,
     pub(crate) sum: Sum,
 }
 
 impl Running {
-    pub(super) fn new(measure: &Measure) -> Self {
+    pub(crate) fn new(measure: &Measure) -> Self {
         Self { measure: Arc::new(measure.clone()), sum: Sum::default() }
     }
 }

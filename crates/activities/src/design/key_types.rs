@@ -3,25 +3,38 @@
 use std::collections::HashMap;
 
 use rows::LogicalType;
-use stores::{Dialect, Filling, Structure};
-
-use super::plan::Carry;
-use super::route::Job;
+use stores::{Dialect, Filling, Structure, TableName};
 
 /// Columns may refer to each other in a circle.
 const LONGEST_CHAIN: usize = 32;
 
+/// A table on its way into another engine.
+pub(crate) struct NewTable<'a> {
+    /// It still has the source's names.
+    pub(crate) table: &'a mut Structure,
+    /// The name that it gets.
+    pub(crate) name: &'a TableName,
+    /// Whether it gets its foreign keys.
+    pub(crate) has_keys: bool,
+    pub(crate) notes: &'a mut Vec<String>,
+}
+
+pub(crate) fn adapt(dialect: &dyn Dialect, mut tables: Vec<NewTable>) {
+    let_count(&mut tables);
+    match_types(dialect, &mut tables);
+}
+
 /// Makes a counter of a decimal type a `bigint`, since only integers can count everywhere.
 ///
 /// MySQL's `SERIAL` is such a one. A counter that has left that range has no `next`.
-pub(super) fn let_count(jobs: &mut [Job]) {
-    for job in jobs {
-        for column in job.blueprint.iter_mut().flat_map(|new| &mut new.structure.columns) {
+fn let_count(tables: &mut [NewTable]) {
+    for new in tables {
+        for column in &mut new.table.columns {
             let counts = matches!(column.filling, Some(Filling::Counter { next: Some(_), .. }));
             if counts && matches!(column.logical, LogicalType::Decimal { scale: 0, .. }) {
                 column.logical = LogicalType::Int64;
-                let (table, name) = (&job.name, &column.name);
-                job.notes.push(format!(
+                let (table, name) = (new.name, &column.name);
+                new.notes.push(format!(
                     "{table}: column {name} is a 64-bit integer, so that it can count."
                 ));
             }
@@ -32,14 +45,11 @@ pub(super) fn let_count(jobs: &mut [Job]) {
 /// Gives a new column the type of the key that it refers to, which holds all its values.
 ///
 /// One engine lets an `integer` refer to a `bigint`, or text to a number, and the next does not.
-pub(super) fn match_types(dialect: &dyn Dialect, jobs: &mut [Job]) {
-    let tables: HashMap<_, _> = (jobs.iter().filter_map(|job| job.blueprint.as_ref()))
-        .map(|new| (new.structure.name.to_string(), new.structure.clone()))
-        .collect();
-    let has_keys =
-        |job: &&mut Job| matches!(job.step.create, Some(Carry::Everything { foreign_keys: true }));
-    for job in jobs.iter_mut().filter(has_keys) {
-        let Some(table) = job.blueprint.as_mut().map(|new| &mut new.structure) else { continue };
+fn match_types(dialect: &dyn Dialect, all: &mut [NewTable]) {
+    let tables: HashMap<_, _> =
+        all.iter().map(|new| (new.table.name.to_string(), new.table.clone())).collect();
+    for new in all.iter_mut().filter(|new| new.has_keys) {
+        let table = &mut *new.table;
         for place in 0..table.columns.len() {
             let Some(key) = key_type(&tables, table, &table.columns[place].name).cloned() else {
                 continue;
@@ -48,9 +58,9 @@ pub(super) fn match_types(dialect: &dyn Dialect, jobs: &mut [Job]) {
             let [own, sql] =
                 [&column.logical, &key].map(|kind| dialect.column_type(kind, true).sql);
             if own != sql && !(column.logical.is_text() && key.is_text()) {
-                job.notes.push(format!(
+                new.notes.push(format!(
                     "{}: column {} is {sql}, like the key that it refers to.",
-                    job.name, column.name
+                    new.name, column.name
                 ));
                 column.logical = key;
             }

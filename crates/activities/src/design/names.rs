@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use stores::Dialect;
 use twox_hash::XxHash64;
 
 /// Names that must differ.
@@ -13,6 +14,11 @@ pub(crate) struct Namespace {
 }
 
 impl Namespace {
+    /// No name is taken in it yet. Names that come from the same engine differ enough as they are.
+    pub(crate) fn of(dialect: &dyn Dialect, is_same_engine: bool) -> Self {
+        Self::new(dialect.max_name_bytes(), !is_same_engine && dialect.ignores_case())
+    }
+
     pub(crate) fn new(max_bytes: usize, ignores_case: bool) -> Self {
         Self { max_bytes, ignores_case, taken: HashSet::new() }
     }
@@ -35,7 +41,7 @@ impl Namespace {
     }
 
     /// Takes the name of a key, or else that name after its table's.
-    pub(super) fn take_for(&mut self, table: &str, wanted: &str) -> String {
+    pub(crate) fn take_for(&mut self, table: &str, wanted: &str) -> String {
         match self.reserve(wanted) {
             true => wanted.to_owned(),
             false if wanted.len() > self.max_bytes => self.take(wanted),

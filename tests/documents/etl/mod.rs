@@ -2,6 +2,7 @@
 
 mod changes;
 mod faults;
+mod from_ravendb;
 mod options;
 mod runs;
 mod scripts;

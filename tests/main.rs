@@ -22,6 +22,7 @@ mod load;
 mod logs_and_traces;
 mod metrics;
 mod migrate;
+pub mod pages;
 mod pagila;
 mod query;
 mod schedules;

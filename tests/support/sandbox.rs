@@ -44,6 +44,7 @@ impl Sandbox {
             .set("DFAKTO_STATES_HTTP__Listen", &address)
             .set("DFAKTO_STATES_STATECORE__AwsAccessKey", ACCESS_KEY)
             .set("DFAKTO_STATES_STATECORE__AwsSecretKey", &secret_key)
+            .set("DFAKTO_STATES_METRICS__Public", "true")
             .set("DFAKTO_WORKERS_HTTP__Listen", &free_address())
             .set("DFAKTO_WORKERS_STEPFUNCTIONS__ServiceUrl", &format!("http://{address}"))
             .set("DFAKTO_WORKERS_STEPFUNCTIONS__AuthenticationKey", ACCESS_KEY)

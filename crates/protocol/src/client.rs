@@ -159,7 +159,8 @@ fn unsent(error: reqwest::Error) -> ClientError {
     if error.is_builder() { ClientError::Invalid(message) } else { ClientError::Transient(message) }
 }
 
-fn with_causes(error: &(dyn Error + 'static)) -> String {
+/// An error and its sources in one line.
+pub fn with_causes(error: &(dyn Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |&error| error.source());
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

@@ -16,7 +16,7 @@ mod time;
 
 pub use activities::*;
 pub use aws_keys::KeySource;
-pub use client::{Authorities, Client, ClientError, ClientOptions};
+pub use client::{Authorities, Client, ClientError, ClientOptions, with_causes};
 pub use error::{ApiError, code};
 pub use executions::*;
 pub use machines::*;

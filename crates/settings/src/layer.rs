@@ -107,6 +107,11 @@ impl Layer {
     /// Logs the keys that look like a misspelling. Other unknown keys belong to beVault or .NET.
     pub(crate) fn warn_of_near_misses(&self, known: &[&str]) {
         for (key, value) in self.iter() {
+            // An item of an array has the key of the array and a number.
+            let key = key
+                .rsplit_once(':')
+                .filter(|(_, last)| last.parse::<u32>().is_ok())
+                .map_or(key, |(array, _)| array);
             if let Some(meant) = near_miss(key, known) {
                 tracing::warn!(
                     "{}: unknown setting, ignored; did you mean {meant}?",

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::layer::Layer;
-use crate::{Error, KeyPair, Pem, Sources, StoreSettings, StoresKey, Value, json};
+use crate::{
+    Error, KeyPair, LoginSettings, MetricsAccess, Pem, Sources, StoreSettings, StoresKey, Value,
+    json, login, oidc,
+};
 
 const PREFIX: &str = "DFAKTO_STATES_";
 const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 5500);
@@ -38,6 +41,10 @@ pub struct StatesSettings {
     pub keys: Option<KeyPair>,
     /// The given key. Without one the orchestrator uses [`StoresKey::read_or_create`].
     pub stores_key: Option<StoresKey>,
+    /// The ways into the pages.
+    pub login: LoginSettings,
+    /// Who may read the metrics.
+    pub metrics: MetricsAccess,
     /// Where everything is kept.
     pub database: StatesDatabase,
     /// A folder of definitions and schedules to load at start.
@@ -85,6 +92,7 @@ impl StatesSettings {
             RETENTION_DAYS,
             COUNT_LIMIT,
         ]);
+        settings.warn_of_near_misses(&[login::KEYS, oidc::KEYS].concat());
 
         let data_folder = sources.data_folder()?;
         Ok(Self {
@@ -93,6 +101,8 @@ impl StatesSettings {
             certificate_key: Pem::given(&settings, CERTIFICATE_KEY, &sources.folder),
             keys: KeyPair::given(&settings, ACCESS_KEY, SECRET_KEY)?,
             stores_key: settings.given(STORES_KEY).map(StoresKey::given).transpose()?,
+            login: LoginSettings::read(&settings, &sources.folder)?,
+            metrics: MetricsAccess::read(&settings)?,
             database: settings.parse_or(
                 DATABASE,
                 StatesDatabase::Sqlite(data_folder.join("states.db")),

@@ -8,6 +8,7 @@ mod api;
 mod arn;
 mod engine;
 mod folder;
+mod pages;
 mod retention;
 mod schedule;
 mod secrets;

@@ -4,14 +4,16 @@ use std::{fmt, io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use protocol::KeyPair;
 use secrecy::{ExposeSecret, SecretSlice, SecretString};
+use settings::{LoginSettings, MetricsAccess};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Retention, Tls,
-    api::{Api, Outbox, WireListener},
+    api::{Api, Peer, WireListener},
     engine::EngineThread,
     folder::MachineFolder,
+    pages::{self, Login},
     secrets::Cipher,
     service::CallError,
     store::{
@@ -67,6 +69,10 @@ pub struct Options {
     pub secret_key: SecretString,
     /// The 32 bytes that encrypt central stores. Orchestrators that share a database need the same.
     pub stores_key: SecretSlice<u8>,
+    /// The ways into the pages. Without it there are no pages.
+    pub login: Option<LoginSettings>,
+    /// Who may read `/metrics`.
+    pub metrics: MetricsAccess,
     /// The largest input or output of an execution, a state or a task.
     pub max_payload_bytes: usize,
     /// An execution whose history reaches this length fails.
@@ -86,6 +92,9 @@ pub enum Error {
     /// The key for central stores has another length.
     #[error("the key for central stores must have 32 bytes")]
     StoresKey,
+    /// The settings of the login cannot be used.
+    #[error("{0}")]
+    Login(String),
     /// The database cannot be opened.
     #[error("cannot use the database {place}: {reason}")]
     Database {
@@ -118,6 +127,8 @@ pub struct Server {
     store: Store,
     keys: KeyPair,
     cipher: Cipher,
+    login: Option<Login>,
+    metrics: MetricsAccess,
     limits: asl::Limits,
     retention: Retention,
     shortest_lease: Duration,
@@ -133,6 +144,8 @@ impl Server {
             access_key,
             secret_key,
             stores_key,
+            login,
+            metrics,
             max_payload_bytes,
             max_history_events,
             retention,
@@ -142,6 +155,8 @@ impl Server {
         if access_key.is_empty() || secret_key.expose_secret().is_empty() {
             return Err(Error::MissingKey);
         }
+        let login = login.map(|settings| Login::new(settings, &secret_key, tls.is_some()));
+        let login = login.transpose().map_err(Error::Login)?;
         let opening = database.clone();
         let store = tokio::task::spawn_blocking(move || opening.open())
             .await
@@ -159,6 +174,8 @@ impl Server {
             store,
             keys: KeyPair { access_key, secret_key },
             cipher,
+            login,
+            metrics,
             limits: asl::Limits { max_payload_bytes, max_history_events },
             retention,
             shortest_lease,
@@ -199,16 +216,21 @@ impl Server {
             std::future::pending().await
         };
         let max_payload_bytes = self.limits.max_payload_bytes;
-        let api = Api {
+        let api = Arc::new(Api {
             departures: Default::default(),
             engine,
             keys: self.keys,
             cipher: Arc::new(self.cipher),
             max_payload_bytes,
             shutdown: shutdown.clone(),
-        };
+        });
         tokio::spawn(api.log_key_fault());
-        let service = api.router().into_make_service_with_connect_info::<Outbox>();
+        let mut router = api.clone().router(self.metrics);
+        if let Some(login) = self.login {
+            login.end_outdated_sessions(&api.engine).await;
+            router = router.merge(pages::router(api, login));
+        }
+        let service = router.into_make_service_with_connect_info::<Peer>();
         let serving = axum::serve(self.listener, service)
             .with_graceful_shutdown(shutdown.clone().cancelled_owned());
         let overdue = async {

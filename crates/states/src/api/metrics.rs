@@ -1,12 +1,12 @@
 //! `GET /metrics`, read from the database at each scrape.
 
 use std::{
-    sync::{Arc, atomic::AtomicU64},
+    sync::{Arc, Once, atomic::AtomicU64},
     time::Duration,
 };
 
 use axum::{
-    http::{StatusCode, header},
+    http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
 use prometheus_client::{
@@ -14,6 +14,9 @@ use prometheus_client::{
     metrics::{family::Family, gauge::Gauge},
     registry::Registry,
 };
+use secrecy::ExposeSecret;
+use settings::MetricsAccess;
+use subtle::ConstantTimeEq;
 use tokio::sync::Mutex;
 
 use crate::{
@@ -26,6 +29,7 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 /// How many machines, and how many activities, get series.
 const MAX_NAMES: u32 = 1000;
 const ENDINGS: [&str; 4] = ["SUCCEEDED", "FAILED", "TIMED_OUT", "ABORTED"];
+const REFUSAL: &str = "/metrics needs the bearer token of DFAKTO_STATES_METRICS__Token, or DFAKTO_STATES_METRICS__Public=true";
 
 type Gauges<G = Gauge> = Family<Vec<(&'static str, String)>, G>;
 
@@ -33,16 +37,37 @@ type Gauges<G = Gauge> = Family<Vec<(&'static str, String)>, G>;
 #[derive(Clone)]
 pub(super) struct Metrics {
     engine: Engine,
+    access: MetricsAccess,
+    first_refusal: Arc<Once>,
     /// Goes with a read into the engine, so that scrapes cannot pile up there, even abandoned ones.
     turn: Arc<Mutex<()>>,
 }
 
 impl Metrics {
-    pub(super) fn new(engine: Engine) -> Self {
-        Self { engine, turn: Arc::default() }
+    pub(super) fn new(engine: Engine, access: MetricsAccess) -> Self {
+        Self { engine, access, first_refusal: Arc::new(Once::new()), turn: Arc::default() }
     }
 
-    pub(super) async fn scrape(self) -> Response {
+    fn admits(&self, headers: &HeaderMap) -> bool {
+        let given = headers.get(header::AUTHORIZATION).and_then(|line| {
+            let (scheme, token) = line.as_bytes().split_at_checked("Bearer ".len())?;
+            scheme.eq_ignore_ascii_case(b"Bearer ").then_some(token.trim_ascii())
+        });
+        match (&self.access, given) {
+            (MetricsAccess::Public, _) => true,
+            (MetricsAccess::Token(token), Some(given)) => {
+                given.ct_eq(token.expose_secret().as_bytes()).into()
+            }
+            _ => false,
+        }
+    }
+
+    pub(super) async fn scrape(self, headers: HeaderMap) -> Response {
+        if !self.admits(&headers) {
+            self.first_refusal.call_once(|| tracing::warn!("a scrape was refused: {REFUSAL}"));
+            let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
+            return (StatusCode::UNAUTHORIZED, challenge, format!("{REFUSAL}\n")).into_response();
+        }
         let read = async {
             let turn = self.turn.lock_owned().await;
             let census = self.engine.call(move |service| {
@@ -57,7 +82,10 @@ impl Metrics {
         };
         let mut text = String::new();
         match encode(&mut text, &census.registry()) {
-            Ok(()) => ([(header::CONTENT_TYPE, CONTENT_TYPE)], text).into_response(),
+            Ok(()) => {
+                ([(header::CONTENT_TYPE, CONTENT_TYPE), (header::CACHE_CONTROL, "no-store")], text)
+                    .into_response()
+            }
             Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         }
     }

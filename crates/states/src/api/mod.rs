@@ -32,8 +32,10 @@ use jiff::Timestamp;
 use protocol::{ApiError, CONTENT_TYPE, KeyPair, Operation, ReceivedRequest, TARGET_HEADER, code};
 use serde::de::DeserializeOwned;
 use serde_json::json;
+use settings::MetricsAccess;
 use tokio_util::sync::CancellationToken;
-pub(crate) use wire::{Outbox, WireListener};
+use wire::Outbox;
+pub(crate) use wire::{Peer, WireListener};
 
 use crate::{engine::Engine, secrets::Cipher};
 
@@ -49,24 +51,28 @@ pub(crate) struct Api {
 }
 
 /// The server's side of an operation.
-trait Serve: Operation {
+pub(crate) trait Serve: Operation {
     async fn serve(self, api: &Api) -> Result<Self::Output, ApiError>;
 }
 
 impl Api {
-    pub(crate) fn router(self) -> Router {
-        let metrics = metrics::Metrics::new(self.engine.clone());
+    pub(crate) fn router(self: Arc<Self>, metrics: MetricsAccess) -> Router {
+        let metrics = metrics::Metrics::new(self.engine.clone(), metrics);
         Router::new()
             .route("/", post(call))
             .route("/health", get(health))
-            .route("/metrics", get(move || metrics.clone().scrape()))
-            .with_state(Arc::new(self))
+            .route("/metrics", get(move |headers| metrics.clone().scrape(headers)))
+            .with_state(self)
+    }
+
+    /// JSON can triple in size inside a JSON string or a form.
+    pub(crate) fn max_request_bytes(&self) -> usize {
+        self.max_payload_bytes.max(checks::MAX_DEFINITION_BYTES).saturating_mul(4)
     }
 
     async fn answer(&self, request: Request, outbox: &Outbox) -> Result<String, ApiError> {
         let (head, body) = request.into_parts();
-        // JSON inside a JSON string can triple in size.
-        let limit = self.max_payload_bytes.max(checks::MAX_DEFINITION_BYTES).saturating_mul(4);
+        let limit = self.max_request_bytes();
         let body = to_bytes(body, limit).await.map_err(|_| {
             ApiError::new(
                 code::VALIDATION,
@@ -157,10 +163,10 @@ fn print(reply: &impl serde::Serialize) -> Result<String, ApiError> {
 
 async fn call(
     State(api): State<Arc<Api>>,
-    ConnectInfo(outbox): ConnectInfo<Outbox>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
     request: Request,
 ) -> Response {
-    let (status, body) = match api.answer(request, &outbox).await {
+    let (status, body) = match api.answer(request, &peer.outbox).await {
         Ok(body) => (StatusCode::OK, body),
         Err(error) => (
             StatusCode::from_u16(error.status()).unwrap_or(StatusCode::BAD_REQUEST),

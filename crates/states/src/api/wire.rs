@@ -34,9 +34,16 @@ impl Outbox {
     }
 }
 
-impl Connected<IncomingStream<'_, WireListener>> for Outbox {
+/// The other end of a connection.
+#[derive(Clone)]
+pub(crate) struct Peer {
+    pub(crate) address: SocketAddr,
+    pub(super) outbox: Outbox,
+}
+
+impl Connected<IncomingStream<'_, WireListener>> for Peer {
     fn connect_info(stream: IncomingStream<'_, WireListener>) -> Self {
-        stream.io().outbox.clone()
+        Self { address: *stream.remote_addr(), outbox: stream.io().outbox.clone() }
     }
 }
 

@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/005-central-stores.sql"),
     include_str!("migrations/006-task-age.sql"),
     include_str!("migrations/007-ended-counts.sql"),
+    include_str!("migrations/008-sessions.sql"),
 ];
 
 /// Runs the missing migrations, all or none.

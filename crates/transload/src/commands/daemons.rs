@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use settings::{KeyPair, Sources, StatesDatabase, StatesSettings, StoresKey};
+use settings::{KeyPair, LoginSettings, Sources, StatesDatabase, StatesSettings, StoresKey};
 use states::{Database, MachineFolder, Retention, Server, Tls, TlsError};
 use workers::Shutdown;
 
@@ -25,12 +25,41 @@ pub(super) async fn states(machines: Option<PathBuf>) -> Result<(), Failed> {
     let folder = folder.map(|path| MachineFolder::read(path, settings.max_payload_bytes));
     let folder = folder.transpose().map_err(Failed::usage)?;
     let scheme = if settings.certificate.is_some() { "https" } else { "http" };
-    let mut server = bind(settings).await?;
+    let login = login(&settings);
+    let mut server = bind(settings, Some(login)).await?;
     if let Some(folder) = folder {
         server = server.load(folder).await.map_err(Failed::usage)?;
     }
     tracing::info!("listening on {scheme}://{}", server.address());
     server.run(shutdown.token()).await.map_err(Failed::unhandled)
+}
+
+/// Without a password the pages stay closed and the loads still run.
+fn login(settings: &StatesSettings) -> LoginSettings {
+    let mut login = settings.login.clone();
+    if login.password.is_some() || login.oidc.is_some() {
+        return login;
+    }
+    // Each node would make a password of its own.
+    if matches!(settings.database, StatesDatabase::Postgres(_)) {
+        tracing::warn!(
+            "nobody can log in to the pages: give every orchestrator of this database the same \
+             DFAKTO_STATES_LOGIN__Password"
+        );
+        return login;
+    }
+    match LoginSettings::read_or_create_password(&settings.data_folder) {
+        Ok(password) => {
+            let file = LoginSettings::password_file(&settings.data_folder);
+            tracing::info!(
+                "the password of the pages is in {}; DFAKTO_STATES_LOGIN__Password sets another",
+                file.display()
+            );
+            login.password = Some(password);
+        }
+        Err(error) => tracing::warn!("nobody can log in to the pages: {error}"),
+    }
+    login
 }
 
 fn tls(settings: &StatesSettings) -> Result<Option<Tls>, settings::Error> {
@@ -46,7 +75,11 @@ fn tls(settings: &StatesSettings) -> Result<Option<Tls>, settings::Error> {
     })
 }
 
-pub(super) async fn bind(settings: StatesSettings) -> Result<Server, Failed> {
+/// Without `login` the orchestrator serves no pages.
+pub(super) async fn bind(
+    settings: StatesSettings,
+    login: Option<LoginSettings>,
+) -> Result<Server, Failed> {
     let tls = tls(&settings)?;
     let KeyPair { access_key, secret_key } = match settings.keys {
         Some(keys) => keys,
@@ -87,6 +120,8 @@ pub(super) async fn bind(settings: StatesSettings) -> Result<Server, Failed> {
         access_key,
         secret_key,
         stores_key,
+        login,
+        metrics: settings.metrics,
         max_payload_bytes: settings.max_payload_bytes,
         max_history_events: settings.max_history_events,
         retention: Retention {

@@ -9,7 +9,7 @@ use protocol::{
     DescribeExecutionOutput, ExecutionStatus, StartExecution,
 };
 use serde_json::Value;
-use settings::{KeyPair, Sources, StatesDatabase, StatesSettings, StoresKey};
+use settings::{KeyPair, MetricsAccess, Sources, StatesDatabase, StatesSettings, StoresKey};
 use stores::ErrorKind;
 use tokio_util::sync::CancellationToken;
 use workers::{Queue, Roster, Shutdown, Worker};
@@ -34,16 +34,17 @@ pub(super) async fn run(machine: &Path, input: String, stores: StoresFile) -> Re
 
     let folder = tempfile::tempdir().map_err(Failed::unhandled)?;
     let keys = KeyPair::generate();
-    let server = daemons::bind(StatesSettings {
+    let private = StatesSettings {
         listen: (Ipv4Addr::LOCALHOST, 0).into(),
         certificate: None,
         certificate_key: None,
         keys: Some(keys.clone()),
         stores_key: Some(StoresKey::generate()),
+        metrics: MetricsAccess::Closed,
         database: StatesDatabase::Sqlite(folder.path().join("states.db")),
         ..StatesSettings::load(&Sources::of_process(None))?
-    })
-    .await?;
+    };
+    let server = daemons::bind(private, None).await?;
     let mut settings = settings.step_functions;
     settings.service_url = format!("http://{}", server.address());
     settings.root_certificate = None;

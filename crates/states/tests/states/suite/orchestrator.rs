@@ -32,6 +32,8 @@ pub(crate) fn options(storage: &Storage) -> Options {
         access_key: "key".into(),
         secret_key: "secret".into(),
         stores_key: vec![1; 32].into(),
+        login: None,
+        metrics: settings::MetricsAccess::Public,
         max_payload_bytes: 10_000,
         max_history_events: 100_000,
         retention: Default::default(),

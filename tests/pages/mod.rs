@@ -1,0 +1,14 @@
+//! The web pages.
+//!
+//! ```ignore
+//! let sandbox = Sandbox::create();
+//! let states = sandbox.states();
+//! let mut client = PageClient::operator(&sandbox, &states);
+//! assert!(client.get("/machines").ok().contains("No state machines"));
+//! let next = client.post("/machines", &[("name", "nightly")]).location();
+//! ```
+
+mod client;
+mod login;
+
+pub use client::{PageClient, Reply, password};

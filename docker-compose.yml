@@ -1,5 +1,6 @@
 # docker compose up --detach
 # docker compose exec workers transload start extract-packages --wait
+# docker compose exec states cat /run/secrets/login-password    # for http://127.0.0.1:5500
 #
 # docs/docker.md explains the rest.
 
@@ -47,6 +48,8 @@ services:
       DFAKTO_STATES_STATECORE__AwsAccessKey_FILE: /run/secrets/access-key
       DFAKTO_STATES_STATECORE__AwsSecretKey_FILE: /run/secrets/secret-key
       DFAKTO_STATES_STATECORE__StoresKey_FILE: /run/secrets/stores-key
+      DFAKTO_STATES_LOGIN__Password_FILE: /run/secrets/login-password
+      DFAKTO_STATES_METRICS__Token_FILE: /run/secrets/metrics-token
       DFAKTO_STATES_STATECORE__Machines: /etc/transload/machines
     volumes:
       - ./config/machines:/etc/transload/machines:ro,z

@@ -8,6 +8,8 @@ x-shared: &shared
     DFAKTO_STATES_STATECORE__AwsAccessKey_FILE: /run/secrets/access-key
     DFAKTO_STATES_STATECORE__AwsSecretKey_FILE: /run/secrets/secret-key
     DFAKTO_STATES_STATECORE__StoresKey_FILE: /run/secrets/stores-key
+    DFAKTO_STATES_LOGIN__Password_FILE: /run/secrets/login-password
+    DFAKTO_STATES_METRICS__Token_FILE: /run/secrets/metrics-token
     DFAKTO_STATES_STATECORE__Machines: /etc/transload/machines
   depends_on:
     states-database: { condition: service_healthy }

@@ -13,7 +13,8 @@ keep() {
     echo "generated $1"
 }
 
-for name in access-key secret-key stores-key source-password staging-password states-password; do
+for name in access-key secret-key stores-key login-password metrics-token \
+    source-password staging-password states-password; do
     keep "$name" "$(od -An -v -N32 -tx1 /dev/urandom | tr -d ' \n')"
 done
 keep states-database "Host=states-database;Database=states;Username=postgres;Password=$(cat states-password)"

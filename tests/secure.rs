@@ -20,7 +20,7 @@ fn move_to_file(sandbox: &mut Sandbox, name: &str) {
 }
 
 /// Turns TLS on, on both sides.
-fn secure(sandbox: &mut Sandbox) -> Certificates {
+pub(crate) fn secure(sandbox: &mut Sandbox) -> Certificates {
     let certificates = Certificates::create();
     certificates.signed("states", "subjectAltName=IP:127.0.0.1");
     for (name, file) in [(CERTIFICATE, "states.crt"), (KEY, "states.key"), (ROOT, "ca.crt")] {

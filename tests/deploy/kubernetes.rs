@@ -88,6 +88,9 @@ impl Component {
         }
         let mut all = BTreeMap::new();
         for source in items(&self.container["envFrom"]) {
+            if source["secretRef"]["optional"] == true {
+                continue;
+            }
             let generator = find(&self.generators, "name", &source["configMapRef"]["name"]);
             for file in items(&generator["envs"]).map(text) {
                 all.extend(assignments(&read(&format!("{BASE}/{file}"))));

@@ -8,7 +8,7 @@ use std::path::Path;
 use reqwest::Method;
 
 use super::{PageClient, Reply, password};
-use crate::support::{Cluster, Db, Sandbox, checkout, json};
+use crate::support::{Cluster, Db, Process, Sandbox, checkout, get, json};
 
 pub(super) const PASSWORD: &str = "DFAKTO_STATES_LOGIN__Password";
 pub(super) const PUBLIC_URL: &str = "DFAKTO_STATES_HTTP__PublicUrl";
@@ -246,6 +246,16 @@ fn cookies_are_secure_behind_a_public_https_address() {
     assert!(reply.header("strict-transport-security").starts_with("max-age="));
 }
 
+#[test]
+fn cookies_are_secure_under_tls() {
+    let mut sandbox = Sandbox::create();
+    let _certificates = crate::secure::secure(&mut sandbox);
+    let states = sandbox.states();
+    let mut client = PageClient::stranger(&states);
+    client.origin = format!("https://{}", states.address);
+    assert_secure_login(&sandbox, client);
+}
+
 #[track_caller]
 fn assert_secure_login(sandbox: &Sandbox, mut client: PageClient) -> Reply {
     let reply = client.log_in("/login", &password(sandbox));
@@ -278,6 +288,33 @@ fn a_damaged_password_file_closes_the_pages_and_stops_no_load() {
     states.wait_for_log("login.json, password: must have from 12");
     PageClient::stranger(&states).get("/login").assert(200, "Nobody can log in");
     assert_eq!(states.get("/health").0, 200);
+}
+
+#[test]
+fn a_single_run_writes_no_password_and_serves_no_page() {
+    let mut load = crate::daemon::HeldLoad::create();
+    let sandbox = &load.pair.sandbox;
+    let mut run = sandbox.start_run(&load.machine(), &json!({}));
+    let data_folder = sandbox.path("data");
+    load.wait_until_blocked();
+    let address = format!("127.0.0.1:{}", listening_port(&run));
+    for (path, status) in [("/health", 200), ("/", 405), ("/login", 404), ("/metrics", 401)] {
+        assert_eq!(get(&address, path).0, status, "{path}");
+    }
+    load.release();
+    run.wait().output();
+    assert!(!data_folder.join("login.json").exists());
+}
+
+/// The port of the one listening socket that a process has.
+fn listening_port(process: &Process) -> u16 {
+    let files = fs::read_dir(format!("/proc/{}/fd", process.id())).unwrap();
+    let files = Vec::from_iter(files.filter_map(|file| fs::read_link(file.ok()?.path()).ok()));
+    let table = fs::read_to_string("/proc/net/tcp").unwrap();
+    let mut rows = table.lines().map(|line| Vec::from_iter(line.split_whitespace()));
+    let is_own = |inode: &str| files.contains(&format!("socket:[{inode}]").into());
+    let listener = rows.find(|row| row[3] == "0A" && is_own(row[9])).unwrap();
+    u16::from_str_radix(listener[1].split_once(':').unwrap().1, 16).unwrap()
 }
 
 #[test]

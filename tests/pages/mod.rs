@@ -10,5 +10,7 @@
 
 mod client;
 mod login;
+mod login_oidc;
+mod login_stand_in;
 
 pub use client::{PageClient, Reply, password};

@@ -22,6 +22,8 @@ const PEERS: &[&str] = &[
     "duckdb-extension-mysql-scanner==1.5.5",
     "apitap==0.63.0",
 ];
+/// The provider that the tests of OpenID Connect log in with.
+const OIDC_PROVIDER: &str = "django-oauth-toolkit==3.4.1";
 /// The vendor's library for workers in Python, and the oldest Python that it runs on.
 const VENDOR_LIBRARY: &str = "bevault-workers==0.3.0";
 const VENDOR_PYTHON: &str = "3.13";
@@ -198,6 +200,11 @@ impl Programs {
     /// The interpreter of a virtual environment with boto3 and the Python linters.
     pub(crate) fn python(&self) -> Result<PathBuf> {
         Ok(self.environment(PYTHON_PACKAGES)?.join("bin/python"))
+    }
+
+    /// An interpreter that can run an OpenID provider.
+    pub(crate) fn oidc_python(&self) -> Result<PathBuf> {
+        Ok(self.environment(&[OIDC_PROVIDER])?.join("bin/python"))
     }
 
     /// A virtual environment with the benchmark's peers.

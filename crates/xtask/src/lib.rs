@@ -10,6 +10,6 @@ pub mod process;
 pub mod proftpd;
 pub mod psql;
 pub mod ravendb;
-mod service;
+pub mod service;
 pub mod sshd;
 pub mod vsftpd;

@@ -19,8 +19,12 @@ use xtask::{dist, process};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Extract a sample database into staging tables, and show the result
-    Demo,
+    /// Extract a sample database into staging tables, and serve the pages
+    Demo {
+        /// Serve until stopped, also without a terminal
+        #[arg(long)]
+        stay: bool,
+    },
     /// Start scratch servers and run all tests
     Test {
         /// Passed on to `cargo test --workspace`
@@ -74,7 +78,7 @@ fn run(task: Task) -> Result<()> {
     umask(Mode::S_IWGRP | Mode::S_IWOTH);
     process::catch_interruptions()?;
     match task {
-        Task::Demo => demo::run(),
+        Task::Demo { stay } => demo::run(stay),
         // Taken as typed, because clap drops a leading `--`, which `cargo test` needs.
         Task::Test { .. } => servers::test(&std::env::args().skip(2).collect::<Vec<_>>(), &[]),
         Task::Ravendb => servers::test_with_ravendb(),

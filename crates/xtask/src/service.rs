@@ -10,11 +10,12 @@ use anyhow::{Context, Result, bail};
 
 use crate::cluster::START_TIMEOUT;
 
-pub(crate) struct Service(Child);
+/// A running server.
+pub struct Service(Child);
 
 impl Service {
     /// Runs `command` in `folder`, with its output in the file `log`, and waits until it listens.
-    pub(crate) fn start(command: &mut Command, folder: &Path, port: u16) -> Result<Self> {
+    pub fn start(command: &mut Command, folder: &Path, port: u16) -> Result<Self> {
         let program = command.get_program().display().to_string();
         let log = File::create(folder.join("log"))?;
         command.current_dir(folder).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);

@@ -46,6 +46,9 @@ spec:
               value: /run/secrets/keys/secret-key
             - name: DFAKTO_STATES_STATECORE__StoresKey_FILE
               value: /run/secrets/states/stores-key
+          # The password of the pages, OpenID Connect and the token of /metrics, as variables.
+          envFrom:
+            - secretRef: { name: transload-login, optional: true }
           ports:
             - name: http
               containerPort: 5500

@@ -66,7 +66,9 @@ fn both_daemons_answer_and_are_not_root(stack: &Stack) {
     let (_, activities) = workers_get(stack, "/activities");
     assert!(activities.to_string().contains("Production-SQLBulkInsert"), "{activities}");
     let logs = stack.compose("logs --no-color");
-    for name in ["secret-key", "stores-key", "source-password", "staging-password"] {
+    for name in
+        ["secret-key", "stores-key", "login-password", "source-password", "staging-password"]
+    {
         let secret = secret(stack, name);
         assert_eq!(secret.len(), 64);
         assert!(!logs.contains(&secret), "{name} is in the logs");

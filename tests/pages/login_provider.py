@@ -24,7 +24,9 @@ def configure() -> None:
         SECRET_KEY=secrets.token_hex(),
         ALLOWED_HOSTS=["127.0.0.1"],
         ROOT_URLCONF=__name__,
-        DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "provider.db"}},
+        DATABASES={
+            "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "provider.db"}
+        },
         PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"],
         INSTALLED_APPS=[
             "django.contrib.auth",
@@ -36,10 +38,14 @@ def configure() -> None:
             "django.contrib.sessions.middleware.SessionMiddleware",
             "django.contrib.auth.middleware.AuthenticationMiddleware",
         ],
-        MIGRATION_MODULES=dict.fromkeys(["auth", "contenttypes", "sessions", "oauth2_provider"]),
+        MIGRATION_MODULES=dict.fromkeys(
+            ["auth", "contenttypes", "sessions", "oauth2_provider"]
+        ),
         OAUTH2_PROVIDER={
             "OIDC_ENABLED": True,
-            "OIDC_RSA_PRIVATE_KEY": key.export_to_pem(private_key=True, password=None).decode(),
+            "OIDC_RSA_PRIVATE_KEY": key.export_to_pem(
+                private_key=True, password=None
+            ).decode(),
             "PKCE_REQUIRED": True,
             "SCOPES": {scope: scope for scope in ["openid", "profile", "email"]},
             "OAUTH2_VALIDATOR_CLASS": f"{__name__}.Validator",
@@ -77,7 +83,9 @@ def main(port: str, secret: str, redirect: str) -> None:
         algorithm="RS256",
         skip_authorization=True,
     )
-    server = make_server("127.0.0.1", int(port), load("django.core.wsgi").get_wsgi_application())
+    server = make_server(
+        "127.0.0.1", int(port), load("django.core.wsgi").get_wsgi_application()
+    )
     print("listening", flush=True)
     server.serve_forever()
 

@@ -149,6 +149,7 @@ impl Connection for Session {
     async fn check_readable(&mut self, table: &Structure) -> Result<()> {
         match self.wire.kind {
             Kind::SqlServer => crate::sqlserver::rights::check_readable(self, &table.name).await,
+            Kind::Oracle => crate::oracle::rights::check_readable(self, &table.name).await,
             _ => self.flavour.check_readable(table),
         }
     }

@@ -81,6 +81,10 @@ impl Session {
                     .await
             }
             Kind::SqlServer => crate::sqlserver::rights::referrers(self, name).await,
+            Kind::Oracle => {
+                let seen = catalog::foreign_keys(&self.wire, name, true).await?;
+                crate::oracle::rights::check_cascades(self, name, &seen).await.map(|()| seen)
+            }
             _ => catalog::foreign_keys(&self.wire, name, true).await,
         }
     }

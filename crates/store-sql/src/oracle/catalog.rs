@@ -49,7 +49,7 @@ pub(super) const GENERATION: &str = "SELECT subobject_name, object_id, data_obje
 pub(super) const OLDEST_TRANSACTION: &str =
     "SELECT NVL(CEIL(GREATEST(SYSDATE - MIN(start_date), 0) * 86400) + 1, 0) FROM gv$transaction";
 /// The view is missing, or the right to it.
-const HIDDEN: &[usize] = &[942, 1031, 41900];
+pub(super) const HIDDEN: &[usize] = &[942, 1031, 41900];
 
 fn if_allowed<T>(answer: Result<T, oracledb::Error>) -> Result<Option<T>> {
     match answer {
@@ -72,6 +72,13 @@ pub(super) fn foreign_keys(side: char) -> String {
          AND c.constraint_type = 'R' AND c.status = 'ENABLED' \
          ORDER BY c.owner, c.constraint_name, ck.position"
     )
+}
+
+/// A query with a table's owner and name in place of its parameters.
+pub(crate) fn with_names(sql: &str, table: &TableName) -> String {
+    let string = |text: &str| format!("'{}'", text.replace('\'', "''"));
+    let pieces = sql.split(":1").map(|piece| piece.replace(":2", &string(&table.table)));
+    pieces.collect::<Vec<_>>().join(&string(table.schema.as_deref().unwrap_or_default()))
 }
 
 /// Describes a table, given a way to run the queries about it.
@@ -102,20 +109,12 @@ impl Session {
         self.db.query(sql, binds)?.into_iter().map(|row| record(row).map(Record)).collect()
     }
 
-    pub(super) fn records(&self, sql: &str, binds: &[&dyn ToDbValue]) -> Result<Vec<Record>> {
+    fn records(&self, sql: &str, binds: &[&dyn ToDbValue]) -> Result<Vec<Record>> {
         self.ask(sql, binds).map_err(fault)
     }
 
-    pub(super) fn about(&self, sql: &str, table: &TableName) -> Result<Vec<Record>> {
+    fn about(&self, sql: &str, table: &TableName) -> Result<Vec<Record>> {
         self.records(sql, &[&self.owner(table.schema.as_deref())?, &table.table])
-    }
-
-    pub(super) fn about_if_allowed(
-        &self,
-        sql: &str,
-        table: &TableName,
-    ) -> Result<Option<Vec<Record>>> {
-        if_allowed(self.ask(sql, &[&self.owner(table.schema.as_deref())?, &table.table]))
     }
 
     fn owner(&self, schema: Option<&str>) -> Result<String> {
@@ -149,8 +148,7 @@ impl Session {
     }
 
     pub(super) fn referrers(&self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
-        let seen = structure::foreign_keys(&self.about(&foreign_keys('p'), name)?);
-        self.check_cascades(name, &seen).map(|()| seen)
+        Ok(structure::foreign_keys(&self.about(&foreign_keys('p'), name)?))
     }
 
     pub(super) fn generation(&self, name: &TableName) -> Result<Generation> {

@@ -13,6 +13,7 @@ use tokio::time::timeout;
 
 use super::fault::fault;
 use super::options::Options;
+use super::rights;
 use super::session::{Session, unreachable};
 use super::syntax::OracleSyntax;
 use crate::blocking::Thread;
@@ -131,13 +132,13 @@ impl Connection for OracleConnection {
     }
 
     async fn check_readable(&mut self, table: &Structure) -> Result<()> {
-        let name = table.name.clone();
-        self.thread.call(move |session| session.check_readable(&name)).await
+        rights::check_readable(self, &table.name).await
     }
 
     async fn referrers(&mut self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
-        let name = name.clone();
-        self.thread.call(move |session| session.referrers(&name)).await
+        let parent = name.clone();
+        let seen = self.thread.call(move |session| session.referrers(&parent)).await?;
+        rights::check_cascades(self, name, &seen).await.map(|()| seen)
     }
 
     async fn claim(&mut self, key: &str, rival: Rival) -> Result<bool> {

@@ -10,7 +10,7 @@ mod insert;
 mod json;
 mod options;
 mod read;
-mod rights;
+pub(crate) mod rights;
 mod session;
 pub(crate) mod structure;
 pub(crate) mod syntax;

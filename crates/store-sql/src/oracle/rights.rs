@@ -1,9 +1,9 @@
 //! What a user's rights and a table's policies would hide from a read or a delete.
 
-use stores::{Dialect, Error, ErrorKind, ForeignKey, Reaction, Result, TableName};
+use stores::{Error, ErrorKind, ForeignKey, Reaction, Result, TableName};
 
-use super::session::Session;
-use super::structure::Record;
+use super::catalog::{HIDDEN, with_names};
+use crate::engine::Connection;
 
 const ROW_FILTERS: &str = "SELECT policy_name FROM all_policies \
     WHERE object_owner = :1 AND object_name = :2 AND enable = 'YES' AND sel = 'YES' \
@@ -24,62 +24,80 @@ const MAY_HAVE_UNSEEN_REFERRERS: &str = "SELECT p.constraint_name FROM all_const
     SELECT table_name FROM user_tab_privs_made WHERE privilege = 'REFERENCES' UNION ALL \
     SELECT table_name FROM user_col_privs_made WHERE privilege = 'REFERENCES'))";
 
-impl Session {
-    pub(super) fn check_readable(&self, name: &TableName) -> Result<()> {
-        for (sql, does, right) in [
-            (ROW_FILTERS, "filters its rows", "EXEMPT ACCESS POLICY"),
-            (REDACTIONS, "redacts its values", "EXEMPT REDACTION POLICY"),
-        ] {
-            if let Some(policy) = self.about_if_allowed(sql, name)?.unwrap_or_default().pop() {
-                return Err(ErrorKind::QueryFailed.because(format!(
-                    "table {name} cannot be read whole: policy {} {does}. \
-                     Grant {right}, or use a Query to copy what this user sees",
-                    &policy["policy_name"]
-                )));
-            }
+/// The values of each row, or `None` if the user may not ask.
+async fn ask(
+    session: &mut dyn Connection,
+    sql: &str,
+    table: &TableName,
+) -> Result<Option<Vec<Vec<String>>>> {
+    let is_hidden = |error: &Error| {
+        HIDDEN.iter().any(|code| error.to_string().contains(&format!("ORA-{code:05}")))
+    };
+    match crate::texts(session, &with_names(sql, table)).await {
+        Ok(rows) => {
+            Ok(Some(rows.into_iter().map(|row| row.into_iter().flatten().collect()).collect()))
         }
-        Ok(())
-    }
-
-    /// Fails if a delete from the table could change rows that the `seen` foreign keys do not lead to.
-    pub(super) fn check_cascades(
-        &self,
-        name: &TableName,
-        seen: &[(TableName, ForeignKey)],
-    ) -> Result<()> {
-        let any_row = format!("SELECT 1 AS one FROM {} WHERE ROWNUM = 1", self.syntax.table(name));
-        if self.records(&any_row, &[])?.is_empty() {
-            return Ok(());
-        }
-        let doubt = |why: String| -> Error {
-            ErrorKind::QueryFailed.because(format!(
-                "this user cannot see whether deleting from {name} would change another table: {why}"
-            ))
-        };
-        if let Some(cascades) = self.about_if_allowed(CASCADES, name)? {
-            if let Some(child) = unseen(&cascades, seen) {
-                return Err(doubt(format!("{child} refers to it. Grant SELECT on that table")));
-            }
-        } else if !self.about(MAY_HAVE_UNSEEN_REFERRERS, name)?.is_empty() {
-            let why = "tables that it has no right on may refer to it. \
-                       Grant SELECT on SYS.DBA_CONSTRAINTS, or load as the table's owner";
-            return Err(doubt(why.to_owned()));
-        }
-        for (child, _) in seen.iter().filter(|(_, key)| key.on_delete != Reaction::NoAction) {
-            if !self.about(ROW_FILTERS, child)?.is_empty() {
-                let why = format!("a policy filters {child}. Grant EXEMPT ACCESS POLICY");
-                return Err(doubt(why));
-            }
-        }
-        Ok(())
+        Err(error) if is_hidden(&error) => Ok(None),
+        Err(error) => Err(error),
     }
 }
 
-/// The first table of [`CASCADES`] that has none of these foreign keys.
-fn unseen(cascades: &[Record], seen: &[(TableName, ForeignKey)]) -> Option<TableName> {
-    let table = |row: &Record| TableName {
-        schema: Some(row["owner"].to_owned()),
-        table: row["table_name"].to_owned(),
+/// Whether a query has rows, or might have.
+async fn may_find(session: &mut dyn Connection, sql: &str, table: &TableName) -> Result<bool> {
+    Ok(ask(session, sql, table).await?.is_none_or(|rows| !rows.is_empty()))
+}
+
+pub(crate) async fn check_readable(session: &mut dyn Connection, name: &TableName) -> Result<()> {
+    for (sql, does, right) in [
+        (ROW_FILTERS, "filters its rows", "EXEMPT ACCESS POLICY"),
+        (REDACTIONS, "redacts its values", "EXEMPT REDACTION POLICY"),
+    ] {
+        if let Some(policy) = ask(session, sql, name).await?.unwrap_or_default().concat().pop() {
+            return Err(ErrorKind::QueryFailed.because(format!(
+                "table {name} cannot be read whole: policy {policy} {does}. \
+                 Grant {right}, or use a Query to copy what this user sees"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Fails if a delete from the table could change rows that the `seen` foreign keys do not lead to.
+pub(crate) async fn check_cascades(
+    session: &mut dyn Connection,
+    name: &TableName,
+    seen: &[(TableName, ForeignKey)],
+) -> Result<()> {
+    let any_row = format!("SELECT 'x' FROM {} WHERE ROWNUM = 1", session.syntax().table(name));
+    if crate::texts(session, &any_row).await?.is_empty() {
+        return Ok(());
+    }
+    let doubt = |why: String| -> Error {
+        ErrorKind::QueryFailed.because(format!(
+            "this user cannot see whether deleting from {name} would change another table: {why}"
+        ))
     };
-    cascades.iter().map(table).find(|table| seen.iter().all(|(child, _)| child != table))
+    if let Some(cascades) = ask(session, CASCADES, name).await? {
+        if let Some(child) = unseen(&cascades, seen) {
+            return Err(doubt(format!("{child} refers to it. Grant SELECT on that table")));
+        }
+    } else if may_find(session, MAY_HAVE_UNSEEN_REFERRERS, name).await? {
+        let why = "tables that it has no right on may refer to it. \
+                   Grant SELECT on SYS.DBA_CONSTRAINTS, or load as the table's owner";
+        return Err(doubt(why.to_owned()));
+    }
+    for (child, _) in seen.iter().filter(|(_, key)| key.on_delete != Reaction::NoAction) {
+        if may_find(session, ROW_FILTERS, child).await? {
+            return Err(doubt(format!("a policy filters {child}. Grant EXEMPT ACCESS POLICY")));
+        }
+    }
+    Ok(())
+}
+
+/// The first table of [`CASCADES`] that has none of these foreign keys.
+fn unseen(cascades: &[Vec<String>], seen: &[(TableName, ForeignKey)]) -> Option<TableName> {
+    let table = |row: &Vec<String>| {
+        Some(TableName { schema: row.first().cloned(), table: row.get(1)?.clone() })
+    };
+    cascades.iter().filter_map(table).find(|table| seen.iter().all(|(child, _)| child != table))
 }

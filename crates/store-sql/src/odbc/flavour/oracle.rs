@@ -8,7 +8,7 @@ use stores::{Access, ColumnStructure, Dialect, Result, Rival, Structure, TableNa
 
 use super::claims::{Claims, Grain};
 use super::manual::Manual;
-use super::spelling::{self, string};
+use super::spelling;
 use super::{Flavour, Words, patience};
 use crate::engine::{Purpose, Syntax};
 use crate::odbc::driver::Plan;
@@ -52,17 +52,11 @@ impl Oracle {
     }
 }
 
-/// A query of the engine's catalog, with a table's owner and name in place of its parameters.
-pub(super) fn about(sql: &str, table: &TableName) -> String {
-    let pieces = sql.split(":1").map(|piece| piece.replace(":2", &string(&table.table)));
-    pieces.collect::<Vec<_>>().join(&string(table.schema.as_deref().unwrap_or_default()))
-}
-
 pub(in crate::odbc) async fn structure(wire: &Wire, name: &TableName) -> Result<Structure> {
     let name = name.clone();
     wire.call(false, move |driver| {
         let records = |sql: &str| {
-            let answer = driver.named_rows(&about(sql, &name));
+            let answer = driver.named_rows(&catalog::with_names(sql, &name));
             let (names, rows) = answer.map_err(|fault| fault.word(driver.kind, false))?;
             let names = names.iter().map(|name| name.to_lowercase());
             Ok(rows.into_iter().map(|row| Record(names.clone().zip(row).collect())).collect())

@@ -145,7 +145,10 @@ fn keys_defaults_and_counters_are_defined_as_db2_and_snowflake_take_them() {
 #[test]
 fn names_stay_text_in_catalog_queries() {
     let name = TableName { schema: Some("o'a :2".to_owned()), table: ":1".to_owned() };
-    assert_eq!(oracle::about("a = :1 AND b = :2", &name), "a = 'o''a :2' AND b = ':1'");
+    assert_eq!(
+        crate::oracle::catalog::with_names("a = :1 AND b = :2", &name),
+        "a = 'o''a :2' AND b = ':1'"
+    );
     let checks = db2::queries(&name).checks.unwrap();
     assert!(checks.contains("WHERE tabschema = 'o''a :2' AND tabname = ':1' AND"), "{checks}");
 }

@@ -88,8 +88,7 @@ fn respell(value: Value, schema: &Value, place: &str, unknown: &mut Vec<Unknown>
                 !value.is_null() && !ignored.iter().any(|name| name.eq_ignore_ascii_case(key))
             });
             let respelled = respell_keys(given, known, place, unknown)?;
-            let is_closed = keyword(schema, "additionalProperties") == Some(&Value::Bool(false));
-            match unknown.iter().find(|unknown| is_closed && unknown.place == place) {
+            match unknown.iter().find(|unknown| is_closed(schema) && unknown.place == place) {
                 Some(Unknown { key, .. }) => {
                     let keys: Vec<_> = known.keys().map(String::as_str).collect();
                     Err(invalid(place, format!("unknown key {key}; it has {}", keys.join(", "))))
@@ -138,6 +137,11 @@ fn meaning(text: &str, schema: &Value) -> Option<Value> {
     }
 }
 
+/// Whether an object denies unknown keys. A longer form of its own key, such as `Masking`, is then a near miss.
+fn is_closed(schema: &Value) -> bool {
+    keyword(schema, "additionalProperties") == Some(&Value::Bool(false))
+}
+
 fn keyword<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
     forms(schema).into_iter().find_map(|form| form.get(name))
 }
@@ -180,8 +184,13 @@ fn respell_keys(
     }
     for key in others {
         // A key that is given cannot be the one that was meant.
-        match known.keys().find(|name| !respelled.contains_key(*name) && is_near_miss(&key, name)) {
-            Some(meant) => {
+        let is_meant = |(name, schema): &(&String, &Value)| {
+            let is_longer =
+                is_closed(schema) && key.to_lowercase().starts_with(&name.to_lowercase());
+            !respelled.contains_key(*name) && (is_longer || is_near_miss(&key, name))
+        };
+        match known.iter().find(is_meant) {
+            Some((meant, _)) => {
                 return Err(invalid(place, format!("unknown key {key}; did you mean {meant}?")));
             }
             None => unknown.push(Unknown { place: place.to_owned(), key }),

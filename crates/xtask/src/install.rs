@@ -176,6 +176,19 @@ impl Programs {
         Ok(Some(prefix.join("bin/minio")))
     }
 
+    /// The `age` program, unless `micromamba` is not there to fetch it. Debian's is too old for our keys.
+    pub(crate) fn age(&self) -> Result<Option<PathBuf>> {
+        let prefix = self.cache.join("age");
+        if !is_complete(&prefix) {
+            if !has_micromamba() {
+                return Ok(None);
+            }
+            eprintln!("Installing age into {}", prefix.display());
+            build_folder(&prefix, || conda(&prefix, &["age>=1.3"]))?;
+        }
+        Ok(Some(prefix.join("bin/age")))
+    }
+
     /// The client of Debian's MariaDB, with its server. They are only unpacked, because they conflict with any MySQL.
     pub(crate) fn mariadb(&self) -> Result<PathBuf> {
         let server = self.unpacked("mariadbd", &["mariadb-server-core", "mariadb-client-core"])?;

@@ -9,6 +9,7 @@ use serde_json::Value;
 use stores::{ErrorKind, Result, Stores, TableName};
 
 use super::cipher::Cipher;
+use crate::query::given;
 use crate::subset::secret::Secret;
 
 const MIN_KEY_CHARS: usize = 16;
@@ -57,13 +58,12 @@ pub(super) enum Rule {
 }
 
 impl Rules {
-    /// The tables that the rules name, in their order.
-    pub(crate) fn tables(&self) -> impl Iterator<Item = TableName> {
-        let name = |rule: &ColumnRule| TableName {
-            schema: rule.schema_name.clone(),
-            table: rule.table_name.clone(),
-        };
-        self.columns.iter().map(name)
+    /// The table and the column of each rule, as the user wrote them.
+    pub(crate) fn named(&self) -> impl Iterator<Item = (TableName, &str)> {
+        self.columns.iter().map(|rule| {
+            let schema = given(rule.schema_name.clone());
+            (TableName { schema, table: rule.table_name.clone() }, rule.column.as_str())
+        })
     }
 
     /// Refuses what is wrong whatever the tables are. Gives no cipher if no rule needs one.

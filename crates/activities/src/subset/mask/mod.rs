@@ -18,8 +18,8 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt};
 use rows::{Batch, TextReader};
 use stores::{
-    Chunk, ChunkStream, Column, ErrorKind, Filling, Progress, Result, Snapshot, Source, Structure,
-    Wanted, off_thread,
+    Chunk, ChunkStream, Column, ErrorKind, Filling, ForeignKey, Progress, Result, Snapshot, Source,
+    Structure, TableName, Wanted, off_thread,
 };
 
 pub(crate) use self::cipher::Cipher;
@@ -38,7 +38,7 @@ pub(crate) struct Masks {
 
 /// A foreign key that has masked text.
 struct Join {
-    name: String,
+    key: ForeignKey,
     /// The child and the parent.
     sides: [Mutex<Side>; 2],
 }
@@ -54,9 +54,10 @@ impl Masks {
         rules: &Rules,
         cipher: Option<Cipher>,
         tables: Vec<Structure>,
+        heirs: &[(TableName, TableName)],
         named: &[usize],
     ) -> Result<Arc<Self>> {
-        let schema = Schema::new(&tables);
+        let schema = Schema::new(&tables, heirs);
         let decisions = plan::decide(&schema, &rules.columns, named)?;
         let is_masked_text = |place: &Place| {
             matches!(decisions.get(place), Some(Decision { change: Change::Keyed(_), .. }))
@@ -76,8 +77,7 @@ impl Masks {
                     masked.iter().map(|pair| of(pair).1).collect(),
                 ))
             };
-            let name = format!("{} of {}", key.name, tables[first.0.0].name);
-            Some(Join { name, sides: [side(|pair| pair.0), side(|pair| pair.1)] })
+            Some(Join { key: (*key).clone(), sides: [side(|pair| pair.0), side(|pair| pair.1)] })
         };
         let joins = schema.links.iter().filter_map(join).collect();
         Ok(Arc::new(Self { cipher, tables, decisions, joins }))
@@ -127,16 +127,23 @@ impl Masks {
         }
     }
 
-    /// Called once every table has been read, and before the archive is finished.
-    pub(crate) fn prove_joins(&self) -> Result<()> {
-        match self.joins.iter().find(|Join { sides: [child, parent], .. }| locked(child).may_lose(&locked(parent))) {
-            None => Ok(()),
-            Some(Join { name, .. }) => Err(ErrorKind::BadData
-                .because(format!(
-                    "the key {name} would not hold once masked: a row has no parent, or spells its key with other accents than the parent does"
-                ))
-                .and("Mend that row in the source, or give its column the rule Null")),
+    /// Called once every table has been read, and before the archive is finished. `orphans` tells how many rows of
+    /// a table have no parent by a key in the source.
+    pub(crate) fn prove_joins(&self, orphans: impl Fn(usize, &ForeignKey) -> u64) -> Result<()> {
+        for Join { key, sides } in &self.joins {
+            let [child, parent] = sides.each_ref().map(locked);
+            let lost = child.unmatched(&parent).saturating_sub(orphans(child.table, key));
+            if lost > 0 {
+                return Err(ErrorKind::BadData
+                    .because(format!(
+                        "once masked, {lost} of the rows of {} would lose their parent by {}: \
+                         they spell its key in another way than by letter case, such as with other accents",
+                        self.tables[child.table].name, key.name
+                    ))
+                    .and("Mend them in the source, or give their column the rule Null"));
+            }
         }
+        Ok(())
     }
 
     fn chunk(&self, table: usize, chunk: &Chunk) -> Result<Batch> {

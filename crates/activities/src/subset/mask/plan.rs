@@ -1,6 +1,6 @@
 //! From rules to what becomes of each column.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use rows::TextReader;
@@ -10,6 +10,7 @@ use super::input::{ColumnRule, Rule};
 use super::method::Method;
 use super::proofs::Originals;
 use super::schema::{Place, Schema};
+use crate::bulk_insert::columns::require;
 
 #[derive(Clone)]
 pub(super) enum Change {
@@ -39,14 +40,13 @@ pub(super) fn decide(
 ) -> Result<BTreeMap<Place, Decision>> {
     let mut planner = Planner { schema, rules, named: Vec::new(), decisions: BTreeMap::new() };
     for (index, (rule, table)) in rules.iter().zip(tables).enumerate() {
-        let column =
-            find(&schema.tables[*table], &rule.column).map_err(|why| invalid(index, why))?;
-        let place = (*table, column);
+        let Structure { name, columns, .. } = &schema.tables[*table];
+        let names: Vec<_> = columns.iter().map(|column| &column.name).collect();
+        let key = format!("Mask.Columns[{index}]");
+        let place = (*table, require(&names, &rule.column, &key, &format!("table {name}"))?);
         if let Some(other) = planner.named.iter().position(|named| *named == place) {
-            return Err(invalid(
-                index,
-                format!("{} already has a rule, Columns[{other}]", schema.name(place)),
-            ));
+            let cause = format!("{} already has a rule, Columns[{other}]", schema.name(place));
+            return Err(invalid(index, cause));
         }
         planner.named.push(place);
     }
@@ -62,25 +62,6 @@ pub(super) fn decide(
 
 fn invalid(rule: usize, cause: impl Into<String>) -> Error {
     ErrorKind::InvalidInput.because(cause).at(format_args!("Mask.Columns[{rule}]"))
-}
-
-/// The column of this exact name, else the one that differs only in case.
-fn find(table: &Structure, name: &str) -> Result<usize, String> {
-    let names: Vec<_> = table.columns.iter().map(|column| column.name.as_str()).collect();
-    let alike = |place: &usize| names[*place].to_lowercase() == name.to_lowercase();
-    match (
-        names.iter().position(|own| *own == name),
-        &Vec::from_iter((0..names.len()).filter(alike))[..],
-    ) {
-        (Some(place), _) | (None, &[place]) => Ok(place),
-        (None, []) => {
-            Err(format!("{} has no column {name}. It has {}", table.name, names.join(", ")))
-        }
-        (None, _) => Err(format!(
-            "{} has several columns like {name}: write it in its exact case",
-            table.name
-        )),
-    }
 }
 
 struct Planner<'a> {
@@ -105,20 +86,18 @@ impl Planner<'_> {
         let (schema, rule, start) = (self.schema, &self.rules[index], self.named[index]);
         let is_key = |place: &Place| schema.is_tied(*place) || schema.is_in_unique_key(*place);
         let (places, change) = match rule.constant().map_err(|why| invalid(index, why))? {
-            Some(_) if is_key(&start) => {
-                return Err(self.refusal(
-                    index,
-                    start,
-                    "is part of a key, which a Constant would break. Take Hash",
-                ));
-            }
             Some(text) => {
+                let places = schema.referring(start);
+                if let Some(place) = [start].iter().chain(&places).find(|place| is_key(place)) {
+                    let why = "is part of a key, which a Constant would break. Take Hash";
+                    return Err(self.refusal(index, *place, why));
+                }
                 let mut reader = TextReader::new(&schema.column(start).logical, 1, 0);
                 if let Err(unfit) = reader.push(&text) {
                     let why = format!("cannot hold the Value: {}", reader.explain(unfit));
                     return Err(self.refusal(index, start, why));
                 }
-                (BTreeSet::from([start]), Change::Constant(text))
+                (places, Change::Constant(text))
             }
             None if rule.rule == Rule::Null => {
                 let places = schema.referring(start);

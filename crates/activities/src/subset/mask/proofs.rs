@@ -1,6 +1,6 @@
 //! What shows that masked text still keys and joins as it did. Other masks are permutations, and need no proof.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use rows::{Batch, Value};
 use twox_hash::XxHash64;
 
@@ -40,13 +40,13 @@ pub(super) struct Side {
     columns: Vec<usize>,
     /// Those of the columns that are masked text on both sides.
     masked: Vec<usize>,
-    ascii: HashSet<u64>,
-    other: HashSet<u64>,
+    /// How many rows have each key, by its loose hash.
+    keys: HashMap<u64, u64>,
 }
 
 impl Side {
     pub(super) fn new(table: usize, columns: Vec<usize>, masked: Vec<usize>) -> Self {
-        Self { table, columns, masked, ascii: HashSet::new(), other: HashSet::new() }
+        Self { table, columns, masked, keys: HashMap::new() }
     }
 
     /// Takes all columns of some rows, before they are masked.
@@ -57,22 +57,22 @@ impl Side {
             if self.columns.iter().any(|column| value(column).is_none()) {
                 continue;
             }
-            let (mut hash, mut is_ascii) = (0, true);
+            let mut hash = 0;
             for value in self.masked.iter().filter_map(value) {
                 if let Value::Text(text) | Value::Char(text) = value {
                     hash = loose_hash(hash, text, &mut scratch);
-                    is_ascii &= text.is_ascii();
                 }
             }
-            if is_ascii { &mut self.ascii } else { &mut self.other }.insert(hash);
+            *self.keys.entry(hash).or_default() += 1;
         }
     }
 
-    /// Whether a collation may tie a row to a parent that gets another mask, as one does that takes `é` for `e`.
-    /// Among ASCII alone, a row that finds no parent here had none in the source.
-    pub(super) fn may_lose(&self, parents: &Self) -> bool {
-        let is_lost = |key: &u64| !parents.ascii.contains(key) && !parents.other.contains(key);
-        self.other.iter().any(is_lost)
-            || (!parents.other.is_empty() && self.ascii.iter().any(is_lost))
+    /// The rows that will find no parent once masked. A collation that takes `é` for `e` may have found them one.
+    pub(super) fn unmatched(&self, parents: &Self) -> u64 {
+        self.keys
+            .iter()
+            .filter(|(key, _)| !parents.keys.contains_key(*key))
+            .map(|(_, rows)| rows)
+            .sum()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use stores::{ColumnStructure, Filling, ForeignKey, Structure};
+use stores::{ColumnStructure, Filling, ForeignKey, Structure, TableName};
 
 /// A table and one of its columns, by index.
 pub(super) type Place = (usize, usize);
@@ -19,16 +19,25 @@ pub(super) struct Schema<'a> {
     pub(super) links: Vec<Link<'a>>,
     parents: HashMap<Place, Vec<Place>>,
     children: HashMap<Place, Vec<Place>>,
+    ancestors: HashMap<Place, Vec<Place>>,
+    heirs: HashMap<Place, Vec<Place>>,
 }
 
 impl<'a> Schema<'a> {
-    pub(super) fn new(tables: &'a [Structure]) -> Self {
+    /// `heirs` has tables, each with one that inherits from it.
+    pub(super) fn new(tables: &'a [Structure], heirs: &[(TableName, TableName)]) -> Self {
         let by_name: HashMap<_, _> = tables.iter().map(|table| &table.name).zip(0..).collect();
         let place = |table: usize, name: &String| {
             Some((table, tables[table].columns.iter().position(|column| column.name == *name)?))
         };
-        let mut schema =
-            Self { tables, links: Vec::new(), parents: HashMap::new(), children: HashMap::new() };
+        let mut schema = Self {
+            tables,
+            links: Vec::new(),
+            parents: HashMap::new(),
+            children: HashMap::new(),
+            ancestors: HashMap::new(),
+            heirs: HashMap::new(),
+        };
         for (child, table) in tables.iter().enumerate() {
             for key in &table.foreign_keys {
                 let Some(parent) = by_name.get(&key.parent) else { continue };
@@ -42,6 +51,16 @@ impl<'a> Schema<'a> {
                 schema.links.push(Link { key, pairs });
             }
         }
+        for (ancestor, heir) in heirs {
+            let Some((ancestor, heir)) = by_name.get(ancestor).zip(by_name.get(heir)) else {
+                continue;
+            };
+            for (index, column) in tables[*ancestor].columns.iter().enumerate() {
+                let Some(inherited) = place(*heir, &column.name) else { continue };
+                schema.heirs.entry((*ancestor, index)).or_default().push(inherited);
+                schema.ancestors.entry(inherited).or_default().push((*ancestor, index));
+            }
+        }
         schema
     }
 
@@ -53,14 +72,14 @@ impl<'a> Schema<'a> {
         format!("{}.{}", self.tables[place.0].name, self.column(place).name)
     }
 
-    /// The column, and all that foreign keys tie to it in either direction.
+    /// The column, and all that foreign keys or inheritance tie to it in either direction.
     pub(super) fn tied(&self, start: Place) -> BTreeSet<Place> {
-        reach(start, &[&self.parents, &self.children])
+        reach(start, &[&self.parents, &self.children, &self.ancestors, &self.heirs])
     }
 
-    /// The column, and all that refer to it.
+    /// The column, and all that refer to it or inherit it.
     pub(super) fn referring(&self, start: Place) -> BTreeSet<Place> {
-        reach(start, &[&self.children])
+        reach(start, &[&self.children, &self.heirs])
     }
 
     /// Whether it is on either side of a foreign key.

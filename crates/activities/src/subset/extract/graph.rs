@@ -109,7 +109,7 @@ impl Graph {
     }
 }
 
-fn virtual_key(key: &Reference) -> ForeignKey {
+pub(super) fn virtual_key(key: &Reference) -> ForeignKey {
     ForeignKey {
         name: key.name.clone(),
         columns: key.columns.clone(),

@@ -8,6 +8,7 @@ use stores::{ErrorKind, Query, Result, TableName};
 
 use crate::query::{self, ParamInput, given};
 use crate::subset::archive::Archive;
+use crate::subset::mask;
 
 const MOST_ROWS: u64 = 50_000_000;
 const MAX_PARALLEL: usize = 16;
@@ -39,6 +40,8 @@ pub(super) struct Input {
     /// On MySQL, lets a user whose rights are on single tables look for children in just those.
     #[serde(default)]
     pub(super) visible_tables_only: bool,
+    /// Replaces values before they reach the archive.
+    pub(super) mask: Option<mask::Rules>,
     /// Fails as soon as the subset has more rows.
     #[serde(default = "default_max_rows")]
     pub(super) max_rows: u64,

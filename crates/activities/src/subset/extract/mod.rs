@@ -3,20 +3,23 @@
 mod closure;
 mod graph;
 mod input;
+mod masking;
 mod output;
 mod rules;
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use stores::walk::{RowId, Tie};
-use stores::{Database, ErrorKind, Query, Result, Snapshot};
+use stores::{Database, ErrorKind, ForeignKey, Query, Result, Snapshot};
 use tracing::{Instrument, debug_span};
 
 use self::closure::Closure;
-use self::graph::Graph;
+use self::graph::{Graph, Relation};
 use self::input::Input;
 use self::output::Output;
 use super::archive::ArchiveWriter;
+use super::mask::Masks;
 use crate::{Activity, Task, script};
 
 pub(crate) fn activity() -> Activity {
@@ -33,6 +36,10 @@ async fn run(task: Task, input: Input) -> Result<Output> {
     input.check()?;
     let archive = input.archive.as_ref().filter(|_| !input.estimate);
     archive.map_or(Ok(()), |archive| archive.check(&task))?;
+    let cipher = match &input.mask {
+        Some(mask) => mask.cipher(&task.stores).await?,
+        None => None,
+    };
     let database = task.stores.database(&input.connection_name)?;
     task.progress.set_label(format!("subset of {}", input.connection_name));
     let mut notes = Vec::new();
@@ -42,10 +49,11 @@ async fn run(task: Task, input: Input) -> Result<Output> {
 
     let mut snapshots = database.snapshots(input.parallel, input.lock_timeout()).await?;
     let graph = Graph::survey(&mut *snapshots[0], &input).instrument(debug_span!("survey")).await?;
+    let masks = masking::plan(&mut *snapshots[0], &graph, input.mask.as_ref(), cipher).await?;
     let mut snapshots = able_to_read(snapshots, &graph).await?;
     let finding = Closure::find(&graph, &mut snapshots, input.max_rows);
     let mut closure = finding.instrument(debug_span!("walk")).await?;
-    let mut output = Output::of(&graph, &closure);
+    let mut output = Output::of(&graph, &closure, &masks);
     output.notes.append(&mut notes);
     if input.estimate {
         task.progress.advance(closure.rows, 0);
@@ -60,13 +68,24 @@ async fn run(task: Task, input: Input) -> Result<Output> {
     for table in 0..graph.tables.len() {
         ids.push(closure.take_ids(table).await?);
     }
-    output.notes.extend(orphans(&mut *snapshot, &graph, &ids).await?);
+    let orphans = orphans(&mut *snapshot, &graph, &ids).await?;
+    output.notes.extend(orphans.iter().map(Orphans::note));
     if let Some(archive) = archive {
         task.progress.expect_rows(closure.rows);
-        let tables: Vec<_> = graph.tables.iter().map(|table| table.structure.clone()).collect();
+        let tables: Vec<_> = (0..graph.tables.len()).map(|table| masks.structure(table)).collect();
         let mut writer = ArchiveWriter::create(&task, archive, &tables).await?;
-        let copying = copy(snapshot, &graph, &closure, &ids, &mut writer);
-        match copying.instrument(debug_span!("copy")).await {
+        let copying = copy(snapshot, &graph, &closure, &ids, &masks, &mut writer);
+        let orphans_by = |table, key: &ForeignKey| {
+            orphans
+                .iter()
+                .find(|orphans| orphans.are_by(table, key))
+                .map_or(0, |orphans| orphans.rows)
+        };
+        match copying
+            .instrument(debug_span!("copy"))
+            .await
+            .and_then(|()| masks.prove_joins(orphans_by))
+        {
             Ok(()) => output.notes.extend(writer.finish().await?),
             Err(error) => {
                 writer.discard().await;
@@ -124,27 +143,43 @@ async fn able_to_read(
     Ok(able)
 }
 
-/// Notes on rows whose parent the source itself lacks.
-async fn orphans(
+/// Rows whose parent the source itself lacks.
+struct Orphans<'a> {
+    relation: &'a Relation,
+    rows: u64,
+}
+
+impl Orphans<'_> {
+    fn are_by(&self, table: usize, key: &ForeignKey) -> bool {
+        let Relation { key: own, child, .. } = self.relation;
+        (*child, &own.columns, &own.parent, &own.parent_columns)
+            == (table, &key.columns, &key.parent, &key.parent_columns)
+    }
+
+    fn note(&self) -> String {
+        let key = &self.relation.key;
+        format!(
+            "{} has no parent in the source for {} of the rows of {}, by {}. They are kept as they are.",
+            key.parent, self.rows, key.child, key.name
+        )
+    }
+}
+
+async fn orphans<'a>(
     snapshot: &mut dyn Snapshot,
-    graph: &Graph,
+    graph: &'a Graph,
     ids: &[Vec<RowId>],
-) -> Result<Vec<String>> {
-    let (walker, mut notes) = (snapshot.walker(), Vec::new());
+) -> Result<Vec<Orphans<'a>>> {
+    let (walker, mut found) = (snapshot.walker(), Vec::new());
     for relation in graph.relations.iter().filter(|relation| !relation.key.is_proven) {
         let (key, ids, mut count) = (&relation.key, &ids[relation.child], 0);
         for rows in ids.chunks(ids.first().map_or(1, |id| walker.max_ids(id))) {
             let tie = Tie { key, table: &graph.tables[relation.child], rows, are_parents: false };
             count += walker.orphans(&graph.tables[relation.parent], &tie).await?;
         }
-        if count > 0 {
-            notes.push(format!(
-                "{} has no parent in the source for {count} of the rows of {}, by {}. They are kept as they are.",
-                key.parent, key.child, key.name
-            ));
-        }
+        found.extend((count > 0).then_some(Orphans { relation, rows: count }));
     }
-    Ok(notes)
+    Ok(found)
 }
 
 /// Ends the snapshot.
@@ -153,11 +188,12 @@ async fn copy(
     graph: &Graph,
     closure: &Closure,
     ids: &[Vec<RowId>],
+    masks: &Arc<Masks>,
     writer: &mut ArchiveWriter,
 ) -> Result<()> {
     for (index, (table, ids)) in graph.tables.iter().zip(ids).enumerate() {
         let (name, found) = (&table.structure.name, closure.found[index].rows);
-        let mut source = snapshot.select_rows(table, ids).await?;
+        let mut source = masks.apply(index, snapshot.select_rows(table, ids).await?);
         let rows = writer.add(index, &mut *source).await?;
         if rows < found {
             return Err(ErrorKind::QueryFailed

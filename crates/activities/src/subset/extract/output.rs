@@ -9,6 +9,7 @@ use super::closure::Closure;
 use super::graph::Graph;
 use super::rules::Role;
 use crate::Task;
+use crate::subset::mask::Masks;
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -17,6 +18,9 @@ pub(super) struct Output {
     rows: u64,
     /// The rows of each table that the input can reach.
     tables: BTreeMap<String, u64>,
+    /// The columns of each table that `Mask` has reached.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    masked: BTreeMap<String, Vec<String>>,
     /// How the rows were first reached, level by level.
     levels: Vec<Gain>,
     /// What a user should know, such as rows that have no parent in the source.
@@ -45,7 +49,11 @@ struct Gain {
 }
 
 impl Output {
-    pub(super) fn of(graph: &Graph, closure: &Closure) -> Self {
+    pub(super) fn of(graph: &Graph, closure: &Closure, masks: &Masks) -> Self {
+        let places = 0..graph.tables.len();
+        let masked = places.clone().map(|table| {
+            (graph.name(table).to_string(), Vec::from_iter(masks.columns(table).map(str::to_owned)))
+        });
         let tables = closure.found.iter().enumerate();
         let levels = closure.gains.iter().map(|(step, rows)| {
             let key = (step.role != Role::Entry).then(|| &graph.relations[step.by].key);
@@ -66,7 +74,13 @@ impl Output {
                 .map(|(table, found)| (graph.name(table).to_string(), found.rows))
                 .collect(),
             levels: levels.collect(),
-            notes: graph.notes.clone(),
+            masked: masked.filter(|(_, columns)| !columns.is_empty()).collect(),
+            notes: graph
+                .notes
+                .iter()
+                .cloned()
+                .chain(places.flat_map(|table| masks.notes(table)))
+                .collect(),
             seconds: 0.0,
         }
     }
@@ -83,7 +97,7 @@ impl Output {
                 self.levels.truncate(self.levels.len() / 2);
             } else if self.notes.len() > 1 {
                 self.notes.truncate(self.notes.len() / 2);
-            } else if self.tables.pop_last().is_none() {
+            } else if self.masked.pop_last().is_none() && self.tables.pop_last().is_none() {
                 break;
             }
         }

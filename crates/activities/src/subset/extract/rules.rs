@@ -27,7 +27,8 @@ pub(super) struct Rules {
     mode: Mode,
     excluded: HashSet<Shape>,
     switches: HashMap<TableName, bool>,
-    heirs: Vec<(TableName, TableName)>,
+    /// Tables, each with one that inherits from it.
+    pub(super) heirs: Vec<(TableName, TableName)>,
 }
 
 /// All that matters of a key: its child and parent, each with its columns.
@@ -142,7 +143,7 @@ impl Rules {
     }
 }
 
-fn at(list: &'static str, index: usize) -> impl Fn(stores::Error) -> stores::Error {
+pub(super) fn at(list: &'static str, index: usize) -> impl Fn(stores::Error) -> stores::Error {
     move |error| error.at(format_args!("{list}[{index}]"))
 }
 
@@ -180,7 +181,7 @@ async fn declare(snapshot: &mut dyn Snapshot, relation: &input::Relation) -> Res
     })
 }
 
-async fn describe(snapshot: &mut dyn Snapshot, name: &TableName) -> Result<Structure> {
+pub(super) async fn describe(snapshot: &mut dyn Snapshot, name: &TableName) -> Result<Structure> {
     let found = snapshot.walker().find(name).await?.ok_or_else(|| name.missing())?;
     snapshot.structure(&found).await?.ok_or_else(|| name.missing())
 }

@@ -83,6 +83,11 @@ impl Masks {
         Ok(Arc::new(Self { cipher, tables, decisions, joins }))
     }
 
+    /// Leaves every column as it is.
+    pub(crate) fn none(tables: Vec<Structure>) -> Arc<Self> {
+        Arc::new(Self { cipher: None, tables, decisions: BTreeMap::new(), joins: Vec::new() })
+    }
+
     fn of(&self, table: usize) -> impl Iterator<Item = (usize, &Change)> {
         let decisions = self.decisions.range((table, 0)..(table + 1, 0));
         decisions.map(|((_, column), decision)| (*column, &decision.change))

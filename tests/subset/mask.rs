@@ -114,7 +114,10 @@ fn masks_never_change_and_follow_the_key() {
         archived(&stores.sandbox).remove(0).1.remove(0)
     };
     let known = row(&rules);
-    assert_eq!(known, "GOLDEN");
+    assert_eq!(
+        known,
+        r"1067707256,SZ-1057 h,597f470c-2d80-4d80-b327-999121cf5860,tkghpdjjcnziyydt@example.com,Corerta Marelvin,-875131472.14,\x0db4,kxlgcrrvnpwwyspf"
+    );
     rules["Key"] = Value::Null;
     rules["KeyFileToken"] = stores.sandbox.file("key", format!("{KEY}\n")).into();
     assert_eq!(row(&rules), known);

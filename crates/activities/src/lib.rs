@@ -16,7 +16,6 @@ mod query;
 mod script;
 mod source;
 mod sql_query;
-#[allow(dead_code, reason = "no activity uses it yet")]
 mod subset;
 mod task;
 mod watched;

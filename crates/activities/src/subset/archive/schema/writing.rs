@@ -79,12 +79,17 @@ impl Turn {
     }
 
     /// Drops what an archive replaced, and gives its tables their names. Each step can be repeated.
-    async fn settle(mut self, contents: &Contents) -> Result<Self> {
-        if let Some(Replaced { mark, tables }) = &contents.replaced {
+    async fn settle(mut self, contents: &mut Contents) -> Result<Self> {
+        if let Some(Replaced { mark, tables }) = &contents.replaced.take() {
             for table in tables {
                 if let Some(name) = self.marked(table, mark).await? {
                     self.drop_table(&name).await?;
                 }
+                self = self.renewed().await?;
+            }
+            // From now on, a table with that name and mark is somebody's copy.
+            if self.contents().await?.is_some_and(|now| now.mark == contents.mark) {
+                self.write_index(contents).await?;
                 self = self.renewed().await?;
             }
         }
@@ -102,8 +107,8 @@ impl Turn {
     /// Finishes what killed writers left, and gives the archive that is there.
     async fn recover(mut self) -> Result<(Self, Option<Contents>)> {
         loop {
-            let before = self.contents().await?;
-            if let Some(contents) = &before {
+            let mut before = self.contents().await?;
+            if let Some(contents) = &mut before {
                 self = self.settle(contents).await?;
             }
             // Another extract may have had a turn in between.
@@ -301,18 +306,20 @@ impl Writing for Writer {
             stored: stored.clone(),
         };
         let tables = tables.iter().zip(self.added.values()).map(entry).collect();
-        let contents = Contents { mark: self.mark.clone(), tables, replaced: self.earlier.take() };
-        turn.write_index(&contents).await?;
+        let mut contents =
+            Contents { mark: self.mark.clone(), tables, replaced: self.earlier.take() };
         if turn.transaction.dialect().has_transactional_ddl() {
-            let turn = turn.settle(&contents).await?;
+            let mut turn = turn.settle(&mut contents).await?;
+            turn.write_index(&contents).await?;
             task.supervisor.check().await?;
             return turn.transaction.commit().await.map(|()| Vec::new());
         }
+        turn.write_index(&contents).await?;
         task.supervisor.check().await?;
         turn.transaction.commit().await?;
         let settling = async {
             let turn = Turn::take(turn.database, &turn.index.name).await?;
-            turn.settle(&contents).await?.transaction.commit().await
+            turn.settle(&mut contents).await?.transaction.commit().await
         };
         let note =
             |error| format!("The archive is whole, but its tables are not all renamed: {error}.");

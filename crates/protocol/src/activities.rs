@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Empty, EpochTime, Operation, Tag};
+use crate::{Empty, EpochTime, Operation, Tag, TaskProgress};
 
 /// Registers an activity. Repeating it is safe.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -206,6 +206,9 @@ pub struct HeartbeatExtension {
     /// Withdraws [`PollExtension::repeatable`] for this task, durably before the reply.
     #[serde(default)]
     pub unrepeatable: bool,
+    /// Shown on the pages while the task runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<TaskProgress>,
 }
 
 /// Ends a task with its result.

@@ -1,7 +1,7 @@
 //! The Step Functions protocol: typed operations, request signing and a client.
 //!
 //! Workers and orchestrators meet only here. Transload's extensions travel in optional `transload`
-//! fields, which other implementations ignore, and in [`EndPolls`], which they refuse.
+//! fields, which other implementations ignore, and in operations such as [`EndPolls`], which they refuse.
 
 mod activities;
 mod client;
@@ -9,10 +9,12 @@ mod error;
 mod executions;
 mod machines;
 mod schedules;
+mod schema_keys;
 mod signature;
 mod stores;
 mod tags;
 mod time;
+mod workers;
 
 pub use activities::*;
 pub use aws_keys::KeySource;
@@ -21,10 +23,12 @@ pub use error::{ApiError, code};
 pub use executions::*;
 pub use machines::*;
 pub use schedules::*;
+pub use schema_keys::SchemaKey;
 pub use signature::{KeyPair, ReceivedRequest};
 pub use stores::*;
 pub use tags::*;
 pub use time::EpochTime;
+pub use workers::*;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 

@@ -13,6 +13,7 @@ use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
 
+use crate::announce::Announcer;
 use crate::health::Health;
 use crate::metrics::Metrics;
 use crate::sync::StoreSync;
@@ -68,6 +69,9 @@ pub async fn serve(
     };
     info!("taking tasks from {}", settings.service_url);
     let client = client(&settings, keys)?;
+    let id = uuid::Uuid::new_v4().to_string();
+    let announcer = Announcer::new(client.clone(), &id, &settings, &queues, health.clone());
+    let _announcing = AbortOnDropHandle::new(tokio::spawn(announcer.run()));
     let stores = Roster::new(stores);
     stores.set_awaited(settings.store_sync);
     let _sync = settings.store_sync.then(|| {
@@ -83,7 +87,9 @@ pub async fn serve(
         };
         AbortOnDropHandle::new(tokio::spawn(sync.run()))
     });
-    Worker { client, stores, settings, observer: Some(metrics) }.run(&queues, shutdown).await;
+    Worker { client, stores, settings, observer: Some(metrics) }
+        .run_as(id, &queues, shutdown)
+        .await;
     info!("stopped");
     Ok(())
 }

@@ -107,6 +107,14 @@ impl Health {
         checked.map(|monitor| (monitor.store.name.clone(), is_up(monitor))).collect()
     }
 
+    /// The stores with `HealthCheck` whose latest check failed.
+    pub(crate) fn down_stores(&self) -> Vec<String> {
+        let entries = locked(&self.entries);
+        let checked = entries.iter().map(|entry| &entry.monitor).filter(|m| m.store.health_check);
+        let down = checked.filter(|monitor| monitor.latest().is_some_and(|c| c.outcome.is_err()));
+        down.map(|monitor| monitor.store.name.clone()).collect()
+    }
+
     pub(crate) fn contact(&self) -> Contact {
         *locked(&self.contact)
     }

@@ -1,5 +1,6 @@
 //! A worker's hold on a task: heartbeats, and the last check before a commit.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use activities::Supervisor;
@@ -7,12 +8,13 @@ use async_trait::async_trait;
 use protocol::{
     ApiError, Client, ClientError, HeartbeatExtension, SendTaskHeartbeat, TaskExtension,
 };
-use stores::{Error, ErrorKind, Result};
-use tokio::time::{sleep, timeout};
+use stores::{Error, ErrorKind, Progress, Result};
+use tokio::time::{Instant, sleep, timeout};
 use tracing::warn;
 
 use crate::backoff::Backoff;
 use crate::gate::Gate;
+use crate::meter::Meter;
 
 /// Shorter than the client's own limit, so that one stalled connection does not cost the task.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,12 +25,18 @@ pub(crate) struct Lease {
     client: Client,
     token: String,
     extension: Option<TaskExtension>,
+    progress: Arc<Progress>,
     pub(crate) gate: Gate,
 }
 
 impl Lease {
-    pub(crate) fn new(client: Client, token: String, extension: Option<TaskExtension>) -> Self {
-        Self { client, token, extension, gate: Gate::default() }
+    pub(crate) fn new(
+        client: Client,
+        token: String,
+        extension: Option<TaskExtension>,
+        progress: Arc<Progress>,
+    ) -> Self {
+        Self { client, token, extension, progress, gate: Gate::default() }
     }
 
     pub(crate) fn token(&self) -> &str {
@@ -37,9 +45,12 @@ impl Lease {
 
     /// Sends heartbeats, and completes when the orchestrator has given the task up.
     pub(crate) async fn keep(&self, delay: Duration) -> Error {
+        let mut meter = Meter::new(&self.progress, Instant::now());
         loop {
             sleep(delay).await;
-            if let Err(refusal) = self.heartbeat(None).await {
+            let progress = meter.read(Instant::now());
+            let news = HeartbeatExtension { progress, ..HeartbeatExtension::default() };
+            if let Err(refusal) = self.heartbeat(Some(news)).await {
                 return given_up(&refusal);
             }
         }
@@ -96,7 +107,8 @@ impl Supervisor for Lease {
     }
 
     async fn confirm(&self, note: Option<String>) -> Result<()> {
-        self.renew(Some(HeartbeatExtension { unrepeatable: note.is_none(), note })).await?;
+        let news = HeartbeatExtension { unrepeatable: note.is_none(), note, progress: None };
+        self.renew(Some(news)).await?;
         self.gate.commit()
     }
 }

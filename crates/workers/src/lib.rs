@@ -1,5 +1,6 @@
 //! The daemon: register, poll, heartbeat, report and serve health.
 
+mod announce;
 mod backoff;
 mod daemon;
 mod direct;
@@ -7,6 +8,7 @@ mod gate;
 mod health;
 mod http;
 mod lease;
+mod meter;
 mod metrics;
 mod queue;
 mod report;

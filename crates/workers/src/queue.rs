@@ -190,7 +190,10 @@ pub(crate) fn is_about_keys(refusal: &str) -> bool {
 
 /// As beVault names its workers, so that the history says which machine ran a task.
 fn worker_name(activity: &str, slot: usize) -> String {
-    let host = nix::unistd::gethostname().unwrap_or_default();
-    let name = format!("{}-{activity}-{slot:04}", host.to_string_lossy());
+    let name = format!("{}-{activity}-{slot:04}", host_name());
     name.chars().skip(name.chars().count().saturating_sub(MAX_WORKER_NAME_CHARS)).collect()
+}
+
+pub(crate) fn host_name() -> String {
+    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }

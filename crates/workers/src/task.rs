@@ -60,7 +60,7 @@ pub(crate) async fn perform(shift: &Shift, activity: &Activity, delivery: Delive
     }
     let max_output_bytes =
         extension.as_ref().map_or(DEFAULT_MAX_OUTPUT_BYTES, |task| task.max_payload_bytes);
-    let lease = Arc::new(Lease::new(worker.client.clone(), token, extension));
+    let lease = Arc::new(Lease::new(worker.client.clone(), token, extension, progress.clone()));
     // The first sync of stores may still be to come, and heartbeats must not wait for it.
     let task = {
         let (roster, progress, supervisor) =

@@ -55,11 +55,15 @@ impl Worker {
     /// Serves the queues until the shutdown. When it returns, every task that it took has ended,
     /// and the queries of those that were cut short have been cancelled.
     pub async fn run(self, queues: &[Queue], shutdown: &Shutdown) {
+        self.run_as(uuid::Uuid::new_v4().to_string(), queues, shutdown).await;
+    }
+
+    pub(crate) async fn run_as(self, id: String, queues: &[Queue], shutdown: &Shutdown) {
         let shift = Shift {
             worker: self,
             shutdown: shutdown.clone(),
             drain_over: CancellationToken::new(),
-            id: uuid::Uuid::new_v4().to_string(),
+            id,
         };
         tokio::select! {
             biased;

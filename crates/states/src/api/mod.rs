@@ -16,6 +16,7 @@ mod schedules;
 mod tags;
 mod tasks;
 mod wire;
+mod workers;
 
 use std::sync::Arc;
 
@@ -100,6 +101,7 @@ impl Api {
     ) -> Result<String, ApiError> {
         use protocol::*;
         match target.strip_prefix(TARGET_PREFIX).unwrap_or_default() {
+            AnnounceWorker::NAME => self.serve::<AnnounceWorker>(body).await,
             CreateActivity::NAME => self.serve::<CreateActivity>(body).await,
             CreateStateMachine::NAME => self.serve::<CreateStateMachine>(body).await,
             DeleteActivity::NAME => self.serve::<DeleteActivity>(body).await,

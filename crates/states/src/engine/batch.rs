@@ -87,6 +87,7 @@ impl Batcher {
                 match message {
                     Message::Job(job) => jobs.push(job),
                     Message::Poll { activity, poller } => {
+                        self.caches.sightings.get_mut().add(&activity, &poller.claimant);
                         self.stirred.insert(activity.clone());
                         self.pollers.add(activity, poller);
                     }

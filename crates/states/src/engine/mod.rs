@@ -52,7 +52,7 @@ impl Engine {
     }
 
     /// The call runs whether or not its answer is awaited.
-    fn submit<T: Send + 'static>(
+    pub(crate) fn submit<T: Send + 'static>(
         &self,
         call: impl Fn(&mut Service<'_>) -> CallResult<T> + Send + 'static,
     ) -> oneshot::Receiver<Result<T, ApiError>> {

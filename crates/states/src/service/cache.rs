@@ -8,6 +8,7 @@ use std::{
 
 use serde_json::Value;
 
+use super::sightings::Sightings;
 use crate::store::Result;
 
 /// Ids are given out again after a rollback, so the engine then starts with new caches.
@@ -21,6 +22,7 @@ pub(crate) struct Caches {
     pub(super) next_firing: Cell<Option<asl::Millis>>,
     /// When this orchestrator last wrote the pulse.
     pub(super) pulse: Cell<asl::Millis>,
+    pub(crate) sightings: RefCell<Sightings>,
     /// A minute, and the activities that were checked for a worker in it.
     checked: RefCell<(asl::Millis, HashSet<String>)>,
 }

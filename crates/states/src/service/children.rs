@@ -129,6 +129,9 @@ impl Service<'_> {
         agenda.starts.retain(|(parent, _)| *parent != id);
         let Some((parent, thread)) = self.store.waiting_parent(id)? else { return Ok(()) };
         self.store.release_child(parent, &thread)?;
+        if let (Outcome::Succeeded(_), Some(rows)) = (outcome, self.rows_of_run(id)?) {
+            self.store.count_rows(parent, &execution.unique_id, rows)?;
+        }
         let ended = EndedChild {
             arn: execution.arn.clone(),
             machine_arn: execution.machine_arn.clone(),

@@ -14,6 +14,7 @@ const MAX_TIME_FOR_TIMERS: Duration = Duration::from_millis(100);
 impl Service<'_> {
     /// Does what is due. What is due at this very moment waits for another batch.
     pub(crate) fn tick(&mut self) -> Result<()> {
+        self.record_sightings()?;
         self.watch_leases()?;
         self.fire_timers()?;
         self.fire_schedules()

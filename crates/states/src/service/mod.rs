@@ -13,14 +13,17 @@ mod folder;
 mod leases;
 mod machines;
 mod notice;
+mod progress;
 mod redrive;
 mod removal;
 mod schedules;
+mod sightings;
 mod steps;
 mod store_statuses;
 mod tags;
 mod tasks;
 mod trace;
+mod workers;
 
 use std::collections::HashSet;
 
@@ -31,6 +34,8 @@ use jiff::Timestamp;
 pub(crate) use notice::Notice;
 use protocol::{ApiError, EpochTime};
 pub(crate) use tasks::{Claim, Claimant};
+#[allow(unused_imports)]
+pub(crate) use workers::{Condition, Waiting, Worker, Workforce};
 
 use crate::store::{StoreError, Transaction};
 

@@ -18,7 +18,7 @@ const HEARTBEATS_PER_LEASE: Millis = 4;
 
 /// A worker with an open poll.
 pub(crate) struct Claimant {
-    name: Option<String>,
+    pub(super) name: Option<String>,
     promises: Option<PollExtension>,
     since: Instant,
 }
@@ -28,7 +28,7 @@ impl Claimant {
         Self { name: poll.worker_name, promises: poll.transload, since: Instant::now() }
     }
 
-    fn id(&self) -> Option<&str> {
+    pub(super) fn id(&self) -> Option<&str> {
         self.promises.as_ref().map(|promises| promises.worker_id.as_str())
     }
 
@@ -103,16 +103,25 @@ impl Service<'_> {
     ) -> CallResult<Empty> {
         let task = self.require_task(token)?;
         self.advance(task.execution, Event::Task(task.thread, TaskEvent::Heartbeat))?;
-        self.store.renew_lease(task.id, task.repeatable && !extension.unrepeatable)?;
+        let repeatable = task.repeatable && !extension.unrepeatable;
+        self.store.renew_lease(task.id, repeatable, extension.progress.as_ref())?;
         if let Some(note) = &extension.note {
             self.store.put_note(task.execution, &task.key, note)?;
         }
         Ok(Empty {})
     }
 
-    /// Takes a worker's success or failure.
-    pub(crate) fn report(&mut self, token: &Token, event: TaskEvent) -> CallResult<Empty> {
+    /// Takes a worker's success, with the rows that its output counts, or its failure.
+    pub(crate) fn report(
+        &mut self,
+        token: &Token,
+        event: TaskEvent,
+        rows: Option<u64>,
+    ) -> CallResult<Empty> {
         let task = self.require_task(token)?;
+        if let Some(rows) = rows {
+            self.store.count_rows(task.execution, &task.key, rows)?;
+        }
         match event {
             TaskEvent::Failed(failure)
                 if task.repeatable && failure.error.as_deref() == Some(INTERRUPTED) =>

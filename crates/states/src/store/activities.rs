@@ -35,6 +35,8 @@ impl Transaction<'_> {
     /// The name is remembered, to tell it from one that is yet to be registered.
     pub(crate) fn delete_activity(&self, name: &str) -> Result<()> {
         self.execute("DELETE FROM activities WHERE name = ?1", &[&name])?;
+        self.execute("DELETE FROM activity_references WHERE activity = ?1", &[&name])?;
+        self.execute("DELETE FROM sightings WHERE activity = ?1", &[&name])?;
         self.execute("INSERT INTO deleted_activities (name) VALUES (?1)", &[&name])
     }
 

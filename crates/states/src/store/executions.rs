@@ -97,6 +97,7 @@ impl Transaction<'_> {
             self.pending.borrow_mut().forget_frames(id);
             self.execute("DELETE FROM frames WHERE execution = ?1", &[&id])?;
             self.execute("DELETE FROM notes WHERE execution = ?1", &[&id])?;
+            self.execute("DELETE FROM task_rows WHERE execution = ?1", &[&id])?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Tasks that a worker holds, and for how long it may.
 
 use asl::{Millis, ThreadId};
+use protocol::TaskProgress;
 
 use super::{ExecutionId, Result, Secret, TaskId, Transaction, database::Param};
 
@@ -35,7 +36,8 @@ impl Transaction<'_> {
     pub(crate) fn lease_task(&self, id: TaskId, lease: &Lease<'_>) -> Result<()> {
         self.execute(
             "UPDATE tasks SET secret = ?2, worker_name = ?3, worker_id = ?4, lease_until = ?5, lease_millis = ?6,
-                              repeatable = ?7, delivered = 0, excused_until = NULL
+                              repeatable = ?7, delivered = 0, excused_until = NULL,
+                              heard_at = ?8, progress = NULL
              WHERE id = ?1",
             &[
                 &id,
@@ -45,6 +47,7 @@ impl Transaction<'_> {
                 &lease.until,
                 &lease.renewal,
                 &lease.repeatable,
+                &self.now,
             ],
         )
     }
@@ -58,11 +61,19 @@ impl Transaction<'_> {
         )
     }
 
-    pub(crate) fn renew_lease(&self, id: TaskId, repeatable: bool) -> Result<()> {
+    /// Without `progress`, the last one stays.
+    pub(crate) fn renew_lease(
+        &self,
+        id: TaskId,
+        repeatable: bool,
+        progress: Option<&TaskProgress>,
+    ) -> Result<()> {
+        let progress = progress.map(serde_json::to_string).transpose()?;
         self.execute(
-            "UPDATE tasks SET delivered = 1, lease_until = lease_millis + ?2, excused_until = NULL, repeatable = ?3
+            "UPDATE tasks SET delivered = 1, lease_until = lease_millis + ?2, excused_until = NULL, repeatable = ?3,
+                              heard_at = ?2, progress = coalesce(?4, progress)
              WHERE id = ?1",
-            &[&id, &self.now, &repeatable],
+            &[&id, &self.now, &repeatable, &progress],
         )
     }
 

@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/006-task-age.sql"),
     include_str!("migrations/007-ended-counts.sql"),
     include_str!("migrations/008-sessions.sql"),
+    include_str!("migrations/009-workers.sql"),
 ];
 
 /// Runs the missing migrations, all or none.

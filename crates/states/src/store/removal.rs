@@ -9,7 +9,7 @@ impl Transaction<'_> {
     /// Frees the name of an ended execution, and its definition if nothing else uses that.
     pub(crate) fn discard_execution(&self, id: ExecutionId) -> Result<()> {
         self.count_ended(id, -1)?;
-        for table in ["statuses", "endings", "redrives", "children"] {
+        for table in ["statuses", "endings", "redrives", "children", "run_rows"] {
             self.execute(&format!("DELETE FROM {table} WHERE execution = ?1"), &[&id])?;
         }
         self.execute("INSERT INTO discarded (execution) VALUES (?1)", &[&id])?;
@@ -34,6 +34,7 @@ impl Transaction<'_> {
             }
             rows -= self.delete_first("frames", "key", *id, rows)?;
             rows -= self.delete_first("notes", "task_key", *id, rows)?;
+            rows -= self.delete_first("task_rows", "task_key", *id, rows)?;
             if rows == 0 {
                 return Ok(true);
             }

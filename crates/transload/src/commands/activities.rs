@@ -1,6 +1,7 @@
 //! `transload activities`.
 
 use activities::Activity;
+use protocol::SchemaKey;
 use serde_json::Value;
 
 use crate::exit::Failed;
@@ -45,47 +46,10 @@ pub(super) fn suggestion(name: &str) -> String {
 }
 
 fn keys(schema: &Value, required_mark: &str) -> String {
-    let mut rows = Vec::new();
-    add_keys(schema, 1, required_mark, &mut rows);
-    terminal::table(&rows)
-}
-
-fn add_keys(schema: &Value, depth: usize, required_mark: &str, rows: &mut Vec<[String; 3]>) {
-    for (key, member) in schema["properties"].as_object().into_iter().flatten() {
-        let required = list(&schema["required"]).iter().any(|name| name == key);
-        let mark = if required { required_mark } else { "" };
-        let description = member["description"].as_str().unwrap_or_default();
-        let name = format!("{}{key}{mark}", "  ".repeat(depth));
-        rows.push([name, kind(member), description.replace('\n', " ")]);
-        add_keys(member, depth + 1, required_mark, rows);
-    }
-    for inner in alternatives(schema).chain(schema.get("items")) {
-        add_keys(inner, depth, required_mark, rows);
-    }
-}
-
-/// The types or the fixed values that a schema allows. Null only marks a key as optional.
-fn kind(schema: &Value) -> String {
-    let constants: Vec<_> = list(&schema["enum"]).iter().chain(schema.get("const")).collect();
-    let own = if constants.is_empty() {
-        list(&schema["type"]).iter().chain(schema.get("type")).collect()
-    } else {
-        constants
+    let row = |key: SchemaKey| {
+        let mark = if key.required { required_mark } else { "" };
+        let name = format!("{}{}{mark}", "  ".repeat(key.parents.len() + 1), key.name);
+        [name, key.kind, key.description]
     };
-    let own = own.into_iter().filter_map(Value::as_str).map(str::to_owned);
-    let mut kinds: Vec<_> = own.chain(alternatives(schema).map(kind)).collect();
-    if kinds.is_empty() {
-        return "any".to_owned();
-    }
-    kinds.retain(|kind| !matches!(kind.as_str(), "null" | ""));
-    kinds.dedup();
-    kinds.join("|")
-}
-
-fn alternatives(schema: &Value) -> impl Iterator<Item = &Value> {
-    list(&schema["anyOf"]).iter().chain(list(&schema["oneOf"]))
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+    terminal::table(&Vec::from_iter(SchemaKey::all(schema).into_iter().map(row)))
 }

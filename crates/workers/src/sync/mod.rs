@@ -20,6 +20,7 @@ use tokio::time::{sleep, timeout};
 use tracing::info;
 
 use self::pace::Pace;
+pub(crate) use self::pace::{UNKNOWN_CALL, UNKNOWN_CALL_PAUSE};
 use crate::Roster;
 use crate::health::{Health, Monitor};
 

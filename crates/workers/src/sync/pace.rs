@@ -12,9 +12,10 @@ use crate::backoff::Backoff;
 const HELD_POLL: Duration = Duration::from_secs(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// The orchestrator may be upgraded while the worker runs.
-const UNKNOWN_CALL_PAUSE: Duration = Duration::from_secs(15 * 60);
+pub(crate) const UNKNOWN_CALL_PAUSE: Duration = Duration::from_secs(15 * 60);
 /// How AWS refuses an operation that it does not have.
-const UNKNOWN_CALL: [&str; 3] = [code::UNKNOWN_OPERATION, "InvalidAction", "AccessDeniedException"];
+pub(crate) const UNKNOWN_CALL: [&str; 3] =
+    [code::UNKNOWN_OPERATION, "InvalidAction", "AccessDeniedException"];
 
 pub(super) struct Pace {
     purpose: &'static str,

@@ -32,7 +32,7 @@ async fn timers_and_notes_survive_a_crash() {
     states.start(&definition, "{}").await;
     let first = states.take().await;
     let transload =
-        Some(HeartbeatExtension { note: Some("about to commit".into()), unrepeatable: false });
+        Some(HeartbeatExtension { note: Some("about to commit".into()), ..Default::default() });
     states.call(SendTaskHeartbeat { task_token: first.task_token.unwrap(), transload }).await;
 
     let states = states.crash().await;

@@ -73,7 +73,7 @@ async fn failures(states: &Orchestrator, execution: &str) -> Vec<String> {
 async fn a_silent_workers_task_goes_to_another_with_its_key_and_note() {
     let (states, execution) = start(json!({})).await;
     let first = states.call(poll_of("frozen")).await;
-    let note = HeartbeatExtension { note: Some("receipt".into()), unrepeatable: false };
+    let note = HeartbeatExtension { note: Some("receipt".into()), ..Default::default() };
     states.call(heartbeat(&first, note)).await;
     // Its other slot has been polling all along.
     assert_eq!(states.call(poll_of("frozen")).await.task_token, None);
@@ -125,7 +125,9 @@ async fn repeats_are_bounded_and_then_retry_sees_the_error() {
 async fn a_task_that_may_have_taken_effect_is_not_repeated() {
     let (states, execution) = start(json!({})).await;
     let task = states.call(poll_of("committing")).await;
-    states.call(heartbeat(&task, HeartbeatExtension { note: None, unrepeatable: true })).await;
+    states
+        .call(heartbeat(&task, HeartbeatExtension { unrepeatable: true, ..Default::default() }))
+        .await;
     states.call(heartbeat(&task, HeartbeatExtension::default())).await;
     let ended = states.ended(&execution).await;
     assert_eq!(ended.error.unwrap(), INTERRUPTED);

@@ -1,0 +1,80 @@
+//! The tasks of the moment, as people see them.
+
+#![allow(dead_code)]
+
+use asl::{Millis, ThreadId};
+use protocol::TaskProgress;
+
+use super::{ExecutionId, Result, Transaction, database::Param};
+
+/// A task that waits for a worker or is held by one.
+#[derive(Clone)]
+pub(crate) struct OpenTask {
+    pub(crate) machine: String,
+    pub(crate) execution: String,
+    pub(crate) thread: ThreadId,
+    pub(crate) state: String,
+    pub(crate) activity: String,
+    pub(crate) scheduled_at: Millis,
+    /// Whether a worker holds it. The rest is `None` otherwise.
+    pub(crate) is_held: bool,
+    pub(crate) worker_name: Option<String>,
+    /// When its worker took it or last sent a heartbeat.
+    pub(crate) heard_at: Option<Millis>,
+    pub(crate) progress: Option<TaskProgress>,
+}
+
+impl Transaction<'_> {
+    /// An execution's tasks that workers hold, or else those that wait. The oldest come first.
+    pub(crate) fn tasks_of_execution(
+        &self,
+        execution: ExecutionId,
+        held: bool,
+        limit: u32,
+    ) -> Result<Vec<OpenTask>> {
+        self.open_tasks("execution", &execution, held, limit)
+    }
+
+    /// Likewise of an activity.
+    pub(crate) fn tasks_of_activity(
+        &self,
+        activity: &str,
+        held: bool,
+        limit: u32,
+    ) -> Result<Vec<OpenTask>> {
+        self.open_tasks("activity", &activity, held, limit)
+    }
+
+    fn open_tasks(
+        &self,
+        column: &str,
+        value: &dyn Param,
+        held: bool,
+        limit: u32,
+    ) -> Result<Vec<OpenTask>> {
+        // Ordered by the bare id, the held ones would be sought among all that wait.
+        let rest = if held { "IS NOT NULL ORDER BY id + 0" } else { "IS NULL ORDER BY id" };
+        let sql = format!(
+            "SELECT (SELECT machine FROM executions e WHERE e.id = t.execution),
+                    (SELECT name FROM executions e WHERE e.id = t.execution),
+                    thread, state, activity, scheduled_at, worker_name, heard_at, progress
+             FROM tasks t
+             WHERE id IN (SELECT id FROM tasks WHERE {column} = ?1 AND secret {rest} LIMIT ?2) ORDER BY id"
+        );
+        self.all(&sql, &[value, &limit], |row| {
+            Ok(OpenTask {
+                machine: row.take()?,
+                execution: row.take()?,
+                thread: ThreadId(row.take()?),
+                state: row.take()?,
+                activity: row.take()?,
+                scheduled_at: row.take()?,
+                is_held: held,
+                worker_name: row.take::<Option<_>>()?.filter(|_| held),
+                heard_at: row.take::<Option<_>>()?.filter(|_| held),
+                progress: (row.take::<Option<String>>()?.filter(|_| held))
+                    .and_then(|text| serde_json::from_str(&text).ok()),
+            })
+        })
+    }
+}

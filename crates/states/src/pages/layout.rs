@@ -19,7 +19,7 @@ pub(super) enum Section {
 
 const NAVIGATION: [(Section, &str, &str); 5] = [
     (Section::Home, "/", "Home"),
-    (Section::Machines, "/machines", "State machines"),
+    (Section::Machines, "/machines", "Machines"),
     (Section::Executions, "/executions", "Executions"),
     (Section::Activities, "/activities", "Activities"),
     (Section::Stores, "/stores", "Stores"),
@@ -33,8 +33,10 @@ pub(super) fn page(
     content: Markup,
 ) -> Html<String> {
     let body = html! {
-        header {
-            nav {
+        a.skip href="#content" { "Skip to the content" }
+        header.top {
+            a.brand href="/" { img src="/assets/icon.svg" alt=""; "Transload" }
+            nav aria-label="Main" {
                 @for (part, address, label) in NAVIGATION {
                     a href=(address) aria-current=[(part == section).then_some("page")] { (label) }
                 }
@@ -42,10 +44,10 @@ pub(super) fn page(
             form method="post" action="/logout" {
                 (visitor.form_token())
                 span.muted { (visitor.name) @if !visitor.may_operate() { " (viewer)" } }
-                button { "Log out" }
+                button.small { "Log out" }
             }
         }
-        main { (content) }
+        main #content { (content) }
     };
     document(title, body)
 }

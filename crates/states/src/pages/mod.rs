@@ -4,10 +4,14 @@
 //! logged in, and anything but a GET only from an operator's own form. A handler takes a [`Visitor`] and
 //! returns `Result<_, PageError>`.
 
+#[allow(dead_code)]
+mod address;
 mod assets;
 mod error;
 mod layout;
 mod login;
+#[allow(dead_code)]
+mod widgets;
 
 use std::sync::Arc;
 

@@ -9,6 +9,7 @@
 //! ```
 
 mod client;
+mod execution;
 mod login;
 mod login_oidc;
 mod login_stand_in;

@@ -13,7 +13,7 @@ pub use definition::{Fault, InvalidDefinition, Machine, activity_name, is_valid_
 pub use failure::{Failure, ReadError};
 pub use interpreter::{
     Child, ChildEvent, Effect, EndedChild, Event, Execution, HistoryEvent, Limits, Outcome, Saved,
-    Step, Task, TaskEvent, ThreadId, give_up, step,
+    Step, Task, TaskEvent, ThreadId, Visit, VisitKey, VisitNews, VisitStatus, give_up, step,
 };
 
 /// An instant, in milliseconds since 1970.

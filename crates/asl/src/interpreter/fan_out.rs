@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Phase, Progress, Run, Thread, ThreadId, failure_details, parse_payload};
+use super::{Phase, Progress, Run, Thread, ThreadId, VisitStatus, failure_details, parse_payload};
 use crate::{
     Failure,
     failure::{self, Halt},
@@ -89,6 +89,7 @@ impl FanOut {
             Some(tolerated) => too_many_failures(tolerated, index, &failure),
             None => failure,
         };
+        self.note_counts(run, thread);
         self.abort_threads(run, thread)?;
         if map_run_arn(run, thread)?.is_some() {
             run.record(thread, "MapRunFailed", failure_details(&failure));
@@ -153,6 +154,7 @@ impl FanOut {
             self.reached = self.reached.max(self.next);
         }
         thread.fan_out = Some(self);
+        self.note_counts(run, thread);
         if self.running > 0 {
             return Ok(Progress::Waiting(Phase::FanOut));
         }
@@ -163,6 +165,13 @@ impl FanOut {
         let state = run.state(thread)?;
         run.record(thread, &format!("{}StateSucceeded", state.kind.name()), Value::Null);
         run.conclude(thread, results)
+    }
+
+    fn note_counts(self, run: &mut Run<'_>, thread: &Thread) {
+        run.note(thread, VisitStatus::Running, |visit| {
+            visit.threads = Some(self.total as u64);
+            visit.ended_threads = Some(self.next.saturating_sub(self.running) as u64);
+        });
     }
 
     /// `None` if it succeeded before a redrive.
@@ -178,7 +187,9 @@ impl FanOut {
             _ => (None, None),
         };
         let state = start_at.ok_or_else(|| thread.inconsistent())?.clone();
-        Ok(Some(Thread { id, state, batch_size, ..Thread::default() }))
+        let key_prefix =
+            thread.visit_key().map(|key| key.item(self.next as u64)).unwrap_or_default();
+        Ok(Some(Thread { id, state, batch_size, key_prefix, ..Thread::default() }))
     }
 
     /// The results in order, with its error output in the place of each tolerated failure.

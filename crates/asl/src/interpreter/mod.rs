@@ -11,6 +11,7 @@ mod run;
 mod thread;
 mod transitions;
 mod variables;
+mod visits;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -24,6 +25,7 @@ use serde_json::Value;
 pub use thread::ThreadId;
 pub(crate) use thread::{Phase, Redrive, Thread};
 pub(crate) use transitions::Progress;
+pub use visits::{Visit, VisitKey, VisitNews, VisitStatus};
 
 use crate::{Failure, Machine, Millis, ReadError};
 
@@ -122,6 +124,8 @@ pub struct Step {
     pub changes: BTreeMap<String, Option<String>>,
     /// Events to append.
     pub history: Vec<HistoryEvent>,
+    /// How the visits to states have changed.
+    pub visits: VisitNews,
     /// What to do, in order.
     pub effects: Vec<Effect>,
     /// Set when the execution has ended. All its tasks and timers then end with it, and the only

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     Child, Effect, Event, Execution, HistoryEvent, Limits, Outcome, Phase, Redrive, Step, Thread,
-    ThreadId, failure_details, frames::Frames, history::wrap_details,
+    ThreadId, VisitNews, VisitStatus, failure_details, frames::Frames, history::wrap_details,
 };
 use crate::{
     Failure, Machine, Millis, ReadError,
@@ -37,6 +37,7 @@ pub(crate) struct Run<'a> {
     ready: VecDeque<ThreadId>,
     /// Those asked for in this step.
     pub(crate) children: Vec<Child>,
+    pub(super) visits: VisitNews,
     bytes_produced: usize,
     step: Step,
 }
@@ -58,6 +59,7 @@ impl<'a> Run<'a> {
             frames,
             ready: VecDeque::new(),
             children: Vec::new(),
+            visits: VisitNews::default(),
             bytes_produced: 0,
             step: Step::default(),
         }
@@ -82,7 +84,7 @@ impl<'a> Run<'a> {
         } else {
             self.step.effects.extend(self.children.into_iter().map(Effect::StartChild));
         }
-        Ok(self.step)
+        Ok(Step { visits: self.visits, ..self.step })
     }
 
     fn take(&mut self, event: Event) -> Result<(), Halt> {
@@ -155,7 +157,10 @@ impl<'a> Run<'a> {
         let mut thread = self.frames.live_thread(&id)?;
         let progress = match thread.phase.clone() {
             Phase::Ready => return self.make_ready(thread),
-            Phase::Backoff => self.state(&thread)?.kind.attempt(self, &mut thread),
+            Phase::Backoff => {
+                self.note(&thread, VisitStatus::Running, |_| {});
+                self.state(&thread)?.kind.attempt(self, &mut thread)
+            }
             Phase::Sleep => kinds::pass_through(self, &thread),
             Phase::Task(task) => Err(task.time_out(self, &mut thread)),
             Phase::Child(child) => Err(child.time_out(self, &mut thread)),

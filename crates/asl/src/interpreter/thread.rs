@@ -56,6 +56,9 @@ pub(crate) struct Thread {
     pub(super) batch_size: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) redrive: Option<Redrive>,
+    /// What the keys of its visits start with.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(super) key_prefix: String,
 }
 
 /// The latest redrive of the execution.

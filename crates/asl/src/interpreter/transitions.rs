@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{FanOut, Outcome, Phase, Run, Thread, ThreadId, failure_details, parse_payload};
+use super::{
+    FanOut, Outcome, Phase, Run, Thread, ThreadId, VisitStatus, failure_details, parse_payload,
+    visits::start_of,
+};
 use crate::{
     Failure,
     data::Exit,
@@ -27,8 +30,17 @@ impl Run<'_> {
             thread.entered_at = Some(self.now);
             thread.retries.clear();
             *thread.visits.entry(state.number).or_default() += 1;
-            let details = json!({ "name": state.name, "input": self.frames.text(&thread.id)? });
+            let input = self.frames.text(&thread.id)?;
+            let start =
+                (!thread.key_prefix.is_empty()).then(|| start_of(&input, state.has_history));
+            let details = json!({ "name": state.name, "input": input });
             self.record(&mut thread, &format!("{}StateEntered", state.kind.name()), details);
+            let event = self.recorded(&thread);
+            self.note(&thread, VisitStatus::Running, |visit| {
+                (visit.input_event, visit.input_start) = (event, start);
+            });
+        } else {
+            self.note(&thread, VisitStatus::Running, |_| {});
         }
         let progress = match thread.fan_out {
             Some(fan_out) => fan_out.resume(self, &mut thread),
@@ -55,7 +67,7 @@ impl Run<'_> {
                 thread.phase = phase;
                 return self.frames.set_thread(&thread);
             }
-            Ok(Progress::Done(exit)) => self.exit(&mut thread, exit),
+            Ok(Progress::Done(exit)) => self.exit(&mut thread, exit, VisitStatus::Succeeded),
             Err(halt) => Err(halt),
         };
         match left {
@@ -66,7 +78,12 @@ impl Run<'_> {
     }
 
     /// Stores what a state gives, and names the state that follows. If it fails, nothing has changed.
-    fn exit(&mut self, thread: &mut Thread, exit: Exit) -> Result<Option<String>, Halt> {
+    fn exit(
+        &mut self,
+        thread: &mut Thread,
+        exit: Exit,
+        status: VisitStatus,
+    ) -> Result<Option<String>, Halt> {
         let state = self.state(thread)?;
         let output = self.payload(state, &exit.output)?;
         let mut assigned = Vec::new();
@@ -85,6 +102,11 @@ impl Run<'_> {
             self.frames.assign(&self.execution.unique_id, thread, name, text);
         }
         self.record(thread, &format!("{}StateExited", state.kind.name()), details);
+        let event = self.recorded(thread);
+        self.note(thread, status, |visit| {
+            visit.output_event = event;
+            visit.output_start = event.is_none().then(|| start_of(&output, false));
+        });
         self.frames.set_text(&thread.id, output);
         Ok(exit.next.or_else(|| state.next.clone()))
     }
@@ -108,11 +130,15 @@ impl Run<'_> {
 
     fn recover(&mut self, mut thread: Thread, mut failure: Failure) -> Result<(), Halt> {
         self.record_evaluation(&mut thread, &mut failure);
+        self.note_setback(&thread, &failure);
         let state = self.state(&thread)?;
         let chance = self.scope(&thread)?.dice.fraction();
         if let Some(delay) = state.recovery.retry(&failure, &mut thread.retries, chance) {
+            let due = self.now + delay;
+            self.note_emptied(&thread);
+            self.note(&thread, VisitStatus::Retrying, |visit| visit.due_at = Some(due));
             FanOut::discard(self, &mut thread)?;
-            self.set_timer(&thread.id, self.now + delay);
+            self.set_timer(&thread.id, due);
             return self.settle(thread, Ok(Progress::Waiting(Phase::Backoff)));
         }
         if matches!(state.kind, Kind::Map(_) | Kind::Parallel(_))
@@ -125,9 +151,12 @@ impl Run<'_> {
         };
         let input = self.frames.document(&thread.id)?;
         let exit = catcher.exit(&self.scope(&thread)?, input, failure.report());
-        match exit.and_then(|exit| self.exit(&mut thread, exit)) {
+        match exit.and_then(|exit| self.exit(&mut thread, exit, VisitStatus::Caught)) {
             Ok(next) => self.move_on(thread, next),
-            Err(Halt::Failed(failure)) => self.fail(thread, failure),
+            Err(Halt::Failed(failure)) => {
+                self.note_setback(&thread, &failure);
+                self.fail(thread, failure)
+            }
             Err(unreadable) => Err(unreadable),
         }
     }
@@ -144,6 +173,7 @@ impl Run<'_> {
 
     fn fail(&mut self, mut thread: Thread, mut failure: Failure) -> Result<(), Halt> {
         self.record_evaluation(&mut thread, &mut failure);
+        self.note(&thread, VisitStatus::Failed, |_| {});
         thread.phase = Phase::Failed(failure.report());
         self.frames.set_thread(&thread)?;
         let Some(parent) = thread.id.parent() else {
@@ -177,6 +207,7 @@ impl Run<'_> {
             (Phase::FanOut, Some(fan_out)) => fan_out.abort(self, &mut thread)?,
             (Phase::FanOut, None) => return Err(thread.inconsistent()),
         }
+        self.note(&thread, VisitStatus::Aborted, |_| {});
         let kind = &self.state(&thread)?.kind;
         if thread.entered_at.is_some() && kind.can_wait() {
             self.record(&mut thread, &format!("{}StateAborted", kind.name()), Value::Null);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    Effect, Failure, Millis, Task, TaskEvent,
+    Effect, Failure, Millis, Task, TaskEvent, VisitStatus,
     failure::{self, Halt},
     interpreter::{Phase, Progress, Run, Thread, failure_details, parse_payload},
 };
@@ -49,6 +49,8 @@ impl Activity {
             "heartbeatInSeconds": open.heartbeat_seconds,
         });
         run.record(thread, "ActivityScheduled", details);
+        let event = run.recorded(thread);
+        run.note(thread, VisitStatus::Queued, |visit| visit.task_event = event);
         run.effect(Effect::OpenTask(Task {
             thread: thread.id.clone(),
             key: format!("{}{}", run.execution.unique_id, thread.entry(state)),
@@ -70,12 +72,15 @@ impl OpenTask {
         match event {
             TaskEvent::Started { worker } => {
                 run.record(thread, "ActivityStarted", json!({ "workerName": worker }));
-                self.started_at.get_or_insert(run.now);
+                let now = run.now;
+                run.note(thread, VisitStatus::Running, |visit| visit.started_at = Some(now));
+                self.started_at.get_or_insert(now);
                 self.set_timer(run, thread);
             }
             TaskEvent::Undelivered => self.await_worker(run, thread),
             TaskEvent::Abandoned(failure) => {
                 run.record(thread, "ActivityFailed", failure_details(&failure));
+                run.note_setback(thread, &failure);
                 self.abandoned = true;
                 self.await_worker(run, thread);
             }
@@ -88,6 +93,8 @@ impl OpenTask {
             TaskEvent::Succeeded { output } => {
                 self.close(run, thread);
                 run.record(thread, "ActivitySucceeded", json!({ "output": output }));
+                let event = run.recorded(thread);
+                run.note(thread, VisitStatus::Running, |visit| visit.result_event = event);
                 return run.conclude(thread, parse_payload(&output)?);
             }
             TaskEvent::Failed(failure) => {
@@ -124,6 +131,7 @@ impl OpenTask {
     }
 
     fn await_worker(&mut self, run: &mut Run<'_>, thread: &Thread) {
+        run.note(thread, VisitStatus::Queued, |_| {});
         self.started_at = self.started_at.filter(|_| self.abandoned);
         match self.deadline() {
             Some(deadline) => run.set_timer(&thread.id, deadline),

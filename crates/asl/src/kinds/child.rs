@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    Child, ChildEvent, Effect, EndedChild, Failure, Millis, Outcome,
+    Child, ChildEvent, Effect, EndedChild, Failure, Millis, Outcome, VisitStatus,
     definition::Fields,
     failure::{self, Halt},
     interpreter::{Phase, Progress, Run, Thread, failure_details, parse_payload},
@@ -90,6 +90,8 @@ impl ChildCall {
             "timeoutInSeconds": timeout_seconds,
         });
         self.record(run, thread, "TaskScheduled", details);
+        let event = run.recorded(thread);
+        run.note(thread, VisitStatus::Running, |visit| visit.task_event = event);
         self.record(run, thread, "TaskStarted", json!({}));
         run.children.push(child);
         if let Some(seconds) = timeout_seconds {
@@ -148,6 +150,7 @@ impl OpenChild {
     ) -> Result<Progress, Halt> {
         let result = match (event, &self.arn) {
             (ChildEvent::Started { arn, started_at }, None) => {
+                run.note(thread, VisitStatus::Running, |visit| visit.child = Some(arn.clone()));
                 let reply = json!({ "ExecutionArn": arn, "StartDate": started_at });
                 if self.call != ChildCall::Start {
                     let details = json!({ "output": reply.to_string() });
@@ -175,6 +178,8 @@ impl OpenChild {
         }
         let result = result?;
         self.call.record(run, thread, "TaskSucceeded", json!({ "output": result.to_string() }));
+        let event = run.recorded(thread);
+        run.note(thread, VisitStatus::Running, |visit| visit.result_event = event);
         run.conclude(thread, result)
     }
 

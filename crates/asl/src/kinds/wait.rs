@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
-    Millis,
+    Millis, VisitStatus,
     data::{DataFlow, Setting, timestamp},
     definition::{Fields, MAX_SECONDS, whole_number},
     failure::Halt,
@@ -45,6 +45,7 @@ impl WaitState {
         if due <= run.now {
             return super::pass_through(run, thread);
         }
+        run.note(thread, VisitStatus::Running, |visit| visit.due_at = Some(due));
         run.set_timer(&thread.id, due);
         Ok(Progress::Waiting(Phase::Sleep))
     }

@@ -4,7 +4,12 @@ use axum::{Router, http::header::CONTENT_TYPE, routing::get};
 
 /// The address, type and content of each.
 const ASSETS: &[(&str, &str, &str)] = &[
-    ("/assets/style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),
+    (
+        "/assets/style.css",
+        "text/css; charset=utf-8",
+        concat!(include_str!("assets/style.css"), include_str!("assets/execution.css")),
+    ),
+    ("/assets/live.js", "text/javascript; charset=utf-8", include_str!("assets/live.js")),
     ("/assets/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
 

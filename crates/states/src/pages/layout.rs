@@ -67,6 +67,7 @@ fn document(title: &str, body: Markup) -> Html<String> {
                 title { (title) " · Transload" }
                 link rel="icon" href="/assets/icon.svg";
                 link rel="stylesheet" href="/assets/style.css";
+                script src="/assets/live.js" defer {}
             }
             body { (body) }
         }

@@ -4,10 +4,13 @@
 //! logged in, and anything but a GET only from an operator's own form. A handler takes a [`Visitor`] and
 //! returns `Result<_, PageError>`.
 
+mod activities;
 #[allow(dead_code)]
 mod address;
 mod assets;
 mod error;
+mod execution;
+mod graph;
 mod layout;
 mod login;
 #[allow(dead_code)]
@@ -45,7 +48,7 @@ const HEADERS: [(&str, &str); 7] = [
 
 /// Every page that shows or changes something.
 fn guarded() -> Router<Arc<Api>> {
-    Router::new().route("/", get(layout::home))
+    Router::new().route("/", get(layout::home)).merge(execution::routes())
 }
 
 pub(crate) fn router(api: Arc<Api>, login: Login) -> Router {

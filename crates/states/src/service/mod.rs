@@ -10,6 +10,7 @@ mod children;
 mod clock;
 mod executions;
 mod folder;
+pub(crate) mod inspection;
 mod leases;
 mod machines;
 mod notice;

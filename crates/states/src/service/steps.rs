@@ -130,6 +130,7 @@ impl Service<'_> {
         for event in step.history {
             self.store.add_event(execution, event)?;
         }
+        self.store.note_visits(execution, step.visits)?;
         if let Some(outcome) = step.outcome {
             self.store.end_execution(execution, &ending(outcome, self.now))?;
         }

@@ -25,6 +25,13 @@ impl Transaction<'_> {
         Ok(self.optional(sql, &[&id], Row::take)?.unwrap_or(0))
     }
 
+    /// The machine and the name of the execution that started this one, if it is still stored.
+    pub(crate) fn parent(&self, id: ExecutionId) -> Result<Option<(String, String)>> {
+        let sql = "SELECT machine, name FROM executions
+                   WHERE id = (SELECT parent FROM children WHERE execution = ?1)";
+        self.optional(sql, &[&id], |row| Ok((row.take()?, row.take()?)))
+    }
+
     /// The execution and the thread that wait for a child.
     pub(crate) fn waiting_parent(
         &self,

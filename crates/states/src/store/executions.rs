@@ -98,6 +98,8 @@ impl Transaction<'_> {
             self.execute("DELETE FROM frames WHERE execution = ?1", &[&id])?;
             self.execute("DELETE FROM notes WHERE execution = ?1", &[&id])?;
             self.execute("DELETE FROM task_rows WHERE execution = ?1", &[&id])?;
+        } else {
+            self.abort_visits(id)?;
         }
         Ok(())
     }

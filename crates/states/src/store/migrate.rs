@@ -13,6 +13,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/007-ended-counts.sql"),
     include_str!("migrations/008-sessions.sql"),
     include_str!("migrations/009-workers.sql"),
+    include_str!("migrations/010-visits.sql"),
 ];
 
 /// Runs the missing migrations, all or none.

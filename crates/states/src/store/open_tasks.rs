@@ -12,7 +12,6 @@ use super::{ExecutionId, Result, Transaction, database::Param};
 pub(crate) struct OpenTask {
     pub(crate) machine: String,
     pub(crate) execution: String,
-    pub(crate) thread: ThreadId,
     pub(crate) state: String,
     pub(crate) activity: String,
     pub(crate) scheduled_at: Millis,
@@ -25,47 +24,41 @@ pub(crate) struct OpenTask {
 }
 
 impl Transaction<'_> {
-    /// An execution's tasks that workers hold, or else those that wait. The oldest come first.
-    pub(crate) fn tasks_of_execution(
+    /// The task of one of an execution's threads.
+    pub(crate) fn task_of_thread(
         &self,
-        execution: ExecutionId,
-        held: bool,
-        limit: u32,
-    ) -> Result<Vec<OpenTask>> {
-        self.open_tasks("execution", &execution, held, limit)
+        id: ExecutionId,
+        thread: &ThreadId,
+    ) -> Result<Option<OpenTask>> {
+        Ok(self.open_tasks("execution = ?1 AND thread = ?2", &[&id, &thread.0])?.pop())
     }
 
-    /// Likewise of an activity.
+    /// An activity's tasks that workers hold, or else those that wait. The oldest come first.
     pub(crate) fn tasks_of_activity(
         &self,
         activity: &str,
         held: bool,
         limit: u32,
     ) -> Result<Vec<OpenTask>> {
-        self.open_tasks("activity", &activity, held, limit)
-    }
-
-    fn open_tasks(
-        &self,
-        column: &str,
-        value: &dyn Param,
-        held: bool,
-        limit: u32,
-    ) -> Result<Vec<OpenTask>> {
         // Ordered by the bare id, the held ones would be sought among all that wait.
         let rest = if held { "IS NOT NULL ORDER BY id + 0" } else { "IS NULL ORDER BY id" };
+        let oldest =
+            format!("id IN (SELECT id FROM tasks WHERE activity = ?1 AND secret {rest} LIMIT ?2)");
+        self.open_tasks(&oldest, &[&activity, &limit])
+    }
+
+    fn open_tasks(&self, condition: &str, params: &[&dyn Param]) -> Result<Vec<OpenTask>> {
         let sql = format!(
-            "SELECT (SELECT machine FROM executions e WHERE e.id = t.execution),
+            "SELECT secret IS NOT NULL, (SELECT machine FROM executions e WHERE e.id = t.execution),
                     (SELECT name FROM executions e WHERE e.id = t.execution),
-                    thread, state, activity, scheduled_at, worker_name, heard_at, progress
-             FROM tasks t
-             WHERE id IN (SELECT id FROM tasks WHERE {column} = ?1 AND secret {rest} LIMIT ?2) ORDER BY id"
+                    state, activity, scheduled_at, worker_name, heard_at, progress
+             FROM tasks t WHERE {condition} ORDER BY id"
         );
-        self.all(&sql, &[value, &limit], |row| {
+        self.all(&sql, params, |row| {
+            let held = row.take()?;
             Ok(OpenTask {
                 machine: row.take()?,
                 execution: row.take()?,
-                thread: ThreadId(row.take()?),
                 state: row.take()?,
                 activity: row.take()?,
                 scheduled_at: row.take()?,

@@ -1,8 +1,11 @@
-//! History events and frames, which are most of what a step writes, gathered into few statements.
+//! History events, visits and frames, which are most of what a step writes, gathered into few statements.
 
-use std::{collections::BTreeMap, mem};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    mem,
+};
 
-use asl::HistoryEvent;
+use asl::{HistoryEvent, Visit, VisitKey};
 
 use super::{ExecutionId, Result, Transaction, database::Param};
 
@@ -16,6 +19,7 @@ pub(super) struct Pending {
     events: BTreeMap<(ExecutionId, u64), Event>,
     /// `None` for a frame to delete.
     frames: BTreeMap<(ExecutionId, String), Option<String>>,
+    visits: BTreeMap<(ExecutionId, VisitKey), Visit>,
     bytes: usize,
 }
 
@@ -67,14 +71,28 @@ impl Transaction<'_> {
         self.grow(bytes)
     }
 
+    pub(super) fn update_visit(
+        &self,
+        execution: ExecutionId,
+        key: VisitKey,
+        news: Visit,
+    ) -> Result<()> {
+        match self.pending.borrow_mut().visits.entry((execution, key)) {
+            Entry::Occupied(known) => known.into_mut().update(news),
+            Entry::Vacant(place) => drop(place.insert(news)),
+        }
+        self.grow(size_of::<Visit>())
+    }
+
     fn grow(&self, bytes: usize) -> Result<()> {
         self.pending.borrow_mut().bytes += bytes;
         if self.pending.borrow().bytes > MAX_BYTES { self.write_pending() } else { Ok(()) }
     }
 
-    /// Comes before the commit, and before SQL that reads history or frames and does not ask [`Pending`].
+    /// Comes before the commit, and before SQL that reads history, visits or frames and does not ask [`Pending`].
     pub(crate) fn write_pending(&self) -> Result<()> {
-        let Pending { events, frames, .. } = mem::take(&mut *self.pending.borrow_mut());
+        let Pending { events, frames, visits, .. } = mem::take(&mut *self.pending.borrow_mut());
+        self.write_visits(&visits)?;
         let events = events.iter().map(|((execution, id), event)| -> [&dyn Param; 6] {
             [execution, id, &event.previous_id, &event.time, &event.kind, &event.details]
         });
@@ -98,7 +116,7 @@ impl Transaction<'_> {
         self.insert("frames (execution, key, value)", kept, update)
     }
 
-    fn insert<const N: usize>(
+    pub(super) fn insert<const N: usize>(
         &self,
         table: &str,
         rows: Vec<[&dyn Param; N]>,

@@ -35,6 +35,8 @@ impl Transaction<'_> {
             rows -= self.delete_first("frames", "key", *id, rows)?;
             rows -= self.delete_first("notes", "task_key", *id, rows)?;
             rows -= self.delete_first("task_rows", "task_key", *id, rows)?;
+            rows -= self.delete_first("visits", "key", *id, rows)?;
+            rows -= self.delete_first("setbacks", "id", *id, rows)?;
             if rows == 0 {
                 return Ok(true);
             }

@@ -24,6 +24,10 @@ impl Transaction<'_> {
         self.one("SELECT status FROM statuses WHERE execution = ?1", &[&id], read_status)
     }
 
+    pub(crate) fn stopped_at(&self, id: ExecutionId) -> Result<Option<Millis>> {
+        self.value("SELECT stopped_at FROM statuses WHERE execution = ?1", &[&id])
+    }
+
     pub(crate) fn is_running(&self, id: ExecutionId) -> Result<bool> {
         Ok(self.status(id)? == ExecutionStatus::Running)
     }

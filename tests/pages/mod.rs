@@ -8,10 +8,12 @@
 //! let next = client.post("/machines", &[("name", "nightly")]).location();
 //! ```
 
+mod activities;
 mod client;
 mod execution;
 mod login;
 mod login_oidc;
 mod login_stand_in;
+mod stores;
 
 pub use client::{PageClient, Reply, password};

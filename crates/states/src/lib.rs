@@ -15,6 +15,7 @@ mod secrets;
 mod server;
 mod service;
 mod store;
+mod store_config;
 mod tls;
 mod token;
 

@@ -1,14 +1,20 @@
 //! Keeping the `Config` of central stores secret: in the database, and in workers' messages.
 
+use std::cmp::Reverse;
+
 use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
 use secrecy::{ExposeSecret, SecretSlice};
 use serde_json::Value;
+
+use crate::store_config;
 
 /// Format 1 is this byte, a random nonce, and JSON under AES-256-GCM.
 const FORMAT: u8 = 1;
 /// A key of a `Config` whose name holds one of these has a secret value.
 const SECRET_KEYS: &[&str] = &["pass", "pwd", "psw", "secret", "token", "conn"];
 const PASSWORD_KEYWORDS: &[&str] = &["password=", "pwd=", "psw="];
+/// A shorter value that is only perhaps a secret would be masked within ordinary words.
+const SHORTEST_PART: usize = 4;
 const MASK: &str = "***";
 
 /// Encrypts and decrypts. A sealed `Config` opens only under the name and type that it was sealed for.
@@ -41,16 +47,14 @@ fn binding(name: &str, kind: &str) -> Aad<String> {
 
 /// A worker's message without what it quotes of the store's secrets. Other people's drivers do quote them.
 pub(crate) fn masked(message: &str, config: &Value) -> String {
-    let mut message = message.to_owned();
-    for (key, value) in config.as_object().into_iter().flatten() {
-        let key = key.to_lowercase();
-        let text = value.as_str().filter(|_| SECRET_KEYS.iter().any(|word| key.contains(word)));
-        for secret in [text, value.as_str().and_then(url_password)].into_iter().flatten() {
-            if !secret.trim().is_empty() {
-                message = message.replace(secret, MASK);
-            }
-        }
-    }
+    let mut secrets = Vec::new();
+    add_secrets("", config, &mut secrets);
+    secrets.extend(message.split_whitespace().filter_map(url_password).map(str::to_owned));
+    secrets.retain(|secret| !secret.trim().is_empty());
+    // One may be a part of another.
+    secrets.sort_by_key(|secret| Reverse(secret.len()));
+    let mut message =
+        secrets.iter().fold(message.to_owned(), |text, secret| text.replace(secret, MASK));
     // Where a password ends depends on the driver's quoting, so all that follows goes.
     let lower = message.to_ascii_lowercase();
     let ends = PASSWORD_KEYWORDS.iter().filter_map(|word| Some(lower.find(word)? + word.len()));
@@ -58,6 +62,31 @@ pub(crate) fn masked(message: &str, config: &Value) -> String {
         message.replace_range(end.., MASK);
     }
     message
+}
+
+fn add_secrets(key: &str, value: &Value, secrets: &mut Vec<String>) {
+    let text = match value {
+        Value::Object(members) => {
+            return members.iter().for_each(|(key, value)| add_secrets(key, value, secrets));
+        }
+        Value::Array(elements) => {
+            return elements.iter().for_each(|value| add_secrets(key, value, secrets));
+        }
+        Value::Null | Value::Bool(_) => return,
+        Value::Number(number) => number.to_string(),
+        Value::String(text) => text.clone(),
+    };
+    let parts = store_config::pairs(&text).into_iter().filter(|(key, _)| is_secret_key(key));
+    secrets.extend(parts.map(|(_, text)| text).filter(|text| text.len() >= SHORTEST_PART));
+    secrets.extend(url_password(&text).map(str::to_owned));
+    let may_be_one = text.len() >= SHORTEST_PART && store_config::shown(key, value).is_none();
+    if may_be_one || (value.is_string() && is_secret_key(key) && !store_config::is_public(key)) {
+        secrets.push(text);
+    }
+}
+
+fn is_secret_key(key: &str) -> bool {
+    SECRET_KEYS.iter().any(|word| key.to_lowercase().contains(word))
 }
 
 fn url_password(text: &str) -> Option<&str> {
@@ -98,5 +127,8 @@ mod tests {
         let config = json!({"host": "db", "SecretKey": "k3y", "pwd": "", "url": "x://a:p@ss@db"});
         assert_eq!(masked("db refuses k3y and p@ss", &config), "db refuses *** and ***");
         assert_eq!(masked("no host 'é;Password='a;b''", &config), "no host 'é;Password=***");
+        let config =
+            json!({"conninfo": "Host=db;Pwd='a;b c'", "Timeout": 1000, "own": [{"pin": 1234}]});
+        assert_eq!(masked("db: a;b c, 1000, 1234", &config), "db: ***, 1000, ***");
     }
 }

@@ -24,6 +24,8 @@ const PEERS: &[&str] = &[
 ];
 /// The provider that the tests of OpenID Connect log in with.
 const OIDC_PROVIDER: &str = "django-oauth-toolkit==3.4.1";
+/// What drives Chromium in the test of the pages.
+const PLAYWRIGHT: &str = "playwright==1.66.1";
 /// The vendor's library for workers in Python, and the oldest Python that it runs on.
 const VENDOR_LIBRARY: &str = "bevault-workers==0.3.0";
 const VENDOR_PYTHON: &str = "3.13";
@@ -218,6 +220,21 @@ impl Programs {
     /// An interpreter that can run an OpenID provider.
     pub(crate) fn oidc_python(&self) -> Result<PathBuf> {
         Ok(self.environment(&[OIDC_PROVIDER])?.join("bin/python"))
+    }
+
+    /// An interpreter that can drive a browser.
+    pub(crate) fn browser_python(&self) -> Result<PathBuf> {
+        Ok(self.environment(&[PLAYWRIGHT])?.join("bin/python"))
+    }
+
+    /// Debian's Chromium, without the script that starts it for a desktop.
+    pub(crate) fn chromium(&self) -> Result<PathBuf> {
+        let find =
+            || self.debian_entries("usr/lib/chromium").find(|path| path.ends_with("chromium"));
+        if find().is_none() {
+            self.install_debian(&["chromium", "fonts-dejavu-core"])?;
+        }
+        find().context("Chromium was installed, but its program is missing")
     }
 
     /// A virtual environment with the benchmark's peers.

@@ -13,6 +13,7 @@ mod execution;
 mod graph;
 mod layout;
 mod login;
+mod stores;
 #[allow(dead_code)]
 mod widgets;
 
@@ -48,7 +49,11 @@ const HEADERS: [(&str, &str); 7] = [
 
 /// Every page that shows or changes something.
 fn guarded() -> Router<Arc<Api>> {
-    Router::new().route("/", get(layout::home)).merge(execution::routes())
+    Router::new()
+        .route("/", get(layout::home))
+        .merge(activities::routes())
+        .merge(execution::routes())
+        .merge(stores::routes())
 }
 
 pub(crate) fn router(api: Arc<Api>, login: Login) -> Router {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use asl::Millis;
 use protocol::{CentralStore, Empty, PutStoresOutput, SyncStoresOutput, code};
 
 use super::{CallError, CallResult, Service, refuse};
@@ -80,18 +81,19 @@ impl Service<'_> {
 
     /// All or a refusal: workers take a shorter list for a deletion.
     pub(crate) fn opened_stores(&self, cipher: &Cipher) -> CallResult<Vec<CentralStore>> {
-        let open = |row: SealedStore| {
-            let config = cipher.open(&row.name, &row.kind, &row.sealed_config);
-            let config = config.ok_or_else(|| refuse(code::STORES_KEY, key_fault(&row.name)))?;
-            Ok(CentralStore {
-                name: row.name,
-                kind: Some(row.kind),
-                config,
-                enable_health_check: Some(row.health_check),
-                health_check_delay_seconds: row.health_check_delay,
-            })
-        };
-        self.store.central_stores()?.into_iter().map(open).collect()
+        self.store.central_stores()?.into_iter().map(|row| opened(cipher, row)).collect()
+    }
+
+    /// A store with its secrets, and when it last changed.
+    pub(crate) fn opened_store(
+        &self,
+        cipher: &Cipher,
+        name: &str,
+    ) -> CallResult<Option<(CentralStore, Millis)>> {
+        let mut rows = self.store.central_stores()?.into_iter();
+        let Some(row) = rows.find(|row| folded(&row.name) == folded(name)) else { return Ok(None) };
+        let updated_at = row.updated_at;
+        Ok(Some((opened(cipher, row)?, updated_at)))
     }
 
     fn sealed(&self, cipher: &Cipher, store: &CentralStore) -> CallResult<SealedStore> {
@@ -113,6 +115,18 @@ impl Service<'_> {
         self.announces_change = true;
         Ok(())
     }
+}
+
+fn opened(cipher: &Cipher, row: SealedStore) -> CallResult<CentralStore> {
+    let config = cipher.open(&row.name, &row.kind, &row.sealed_config);
+    let config = config.ok_or_else(|| refuse(code::STORES_KEY, key_fault(&row.name)))?;
+    Ok(CentralStore {
+        name: row.name,
+        kind: Some(row.kind),
+        config,
+        enable_health_check: Some(row.health_check),
+        health_check_delay_seconds: row.health_check_delay,
+    })
 }
 
 pub(super) fn no_such_store(name: &str) -> CallError {

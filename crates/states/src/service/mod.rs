@@ -35,7 +35,6 @@ use jiff::Timestamp;
 pub(crate) use notice::Notice;
 use protocol::{ApiError, EpochTime};
 pub(crate) use tasks::{Claim, Claimant};
-#[allow(unused_imports)]
 pub(crate) use workers::{Condition, Waiting, Worker, Workforce};
 
 use crate::store::{StoreError, Transaction};

@@ -1,7 +1,5 @@
 //! Which workers there are, how they are, and why a task waits.
 
-#![allow(dead_code)]
-
 use std::collections::{BTreeMap, BTreeSet};
 
 use asl::Millis;
@@ -76,6 +74,7 @@ impl Workforce {
 
     /// The unhealthy and the silent. One that only polls cannot say that it stops, so its silence
     /// counts only if it leaves an activity without workers.
+    #[allow(dead_code)]
     pub(crate) fn troubled(&self) -> Vec<Worker> {
         let served = self.served();
         let is_troubled = |worker: &&Worker| {

@@ -1,7 +1,5 @@
 //! The tasks of the moment, as people see them.
 
-#![allow(dead_code)]
-
 use asl::{Millis, ThreadId};
 use protocol::TaskProgress;
 
@@ -31,6 +29,14 @@ impl Transaction<'_> {
         thread: &ThreadId,
     ) -> Result<Option<OpenTask>> {
         Ok(self.open_tasks("execution = ?1 AND thread = ?2", &[&id, &thread.0])?.pop())
+    }
+
+    /// How many tasks of an activity wait.
+    pub(crate) fn queue_depth(&self, activity: &str) -> Result<u64> {
+        self.value(
+            "SELECT count(*) FROM tasks WHERE activity = ?1 AND secret IS NULL",
+            &[&activity],
+        )
     }
 
     /// An activity's tasks that workers hold, or else those that wait. The oldest come first.

@@ -1,7 +1,5 @@
 //! The workers that have been heard, and what they have said of their activities.
 
-#![allow(dead_code)]
-
 use std::collections::HashMap;
 
 use asl::Millis;

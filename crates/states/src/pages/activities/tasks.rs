@@ -5,9 +5,44 @@ use maud::{Markup, html};
 use protocol::TaskProgress;
 
 use crate::{
-    pages::{address, widgets},
+    pages::{
+        address,
+        widgets::{self, Tone},
+    },
     service::Waiting,
+    store::OpenTask,
 };
+
+pub(super) fn table(now: Millis, tasks: &[OpenTask]) -> Markup {
+    if tasks.is_empty() {
+        return widgets::empty("No tasks", html! { "None runs or waits at the moment." });
+    }
+    let rows = html! {
+        @for task in tasks {
+            tr {
+                td {
+                    a.name href=(address::execution(&task.machine, &task.execution)) { (task.machine) }
+                    small { (task.execution) }
+                }
+                td data-label="State" { (task.state) }
+                td {
+                    @if task.is_held {
+                        (widgets::badge(Tone::Busy, "Running"))
+                    } @else {
+                        (widgets::badge(Tone::Idle, "Waiting"))
+                    }
+                    @if let Some(worker) = &task.worker_name { small { (worker) } }
+                }
+                td.cause {
+                    @if let Some(news) = &task.progress { (progress(news)) }
+                    @if let Some(time) = task.heard_at { small { "heard " (widgets::distance(now, time)) } }
+                }
+                td.number data-label="Open for" { (widgets::duration(now - task.scheduled_at)) }
+            }
+        }
+    };
+    widgets::table(&["Execution", "State", "Status", "Progress", ">Open for"], rows)
+}
 
 /// A task's rows, bytes and rate, in one line.
 pub(in crate::pages) fn progress(progress: &TaskProgress) -> Markup {
@@ -46,8 +81,11 @@ pub(in crate::pages) fn why_waiting(now: Millis, activity: &str, waiting: &Waiti
             Waiting::Unserved { last_seen_at, near } => {
                 strong { "No worker serves " (link(activity)) "." }
                 @if let Some(near) = near {
-                    " Did you mean " (link(near)) "? The state's " code { "Resource" }
-                    " must start with the workers' " code { "EnvironmentName" } ", in the same letter case."
+                    " Did you mean " (link(near)) "?"
+                    @if environment(near) != environment(activity) {
+                        " The state's " code { "Resource" } " must start with the workers' "
+                        code { "EnvironmentName" } ", in the same letter case."
+                    }
                 } @else if let Some(time) = last_seen_at {
                     " The last one was heard " (widgets::distance(now, *time))
                     ". Its tasks go on when one is back."
@@ -57,4 +95,8 @@ pub(in crate::pages) fn why_waiting(now: Millis, activity: &str, waiting: &Waiti
             }
         }
     }
+}
+
+fn environment(activity: &str) -> Option<&str> {
+    activity.rsplit_once('-').map(|(environment, _)| environment)
 }

@@ -89,11 +89,11 @@ fn a_real_provider_gives_each_account_its_role_across_two_orchestrators() {
 }
 
 /// An orchestrator whose provider is the stand-in.
-struct Scene {
+pub(super) struct Scene {
     key: Key,
     provider: StandIn,
     states: Daemon,
-    sandbox: Sandbox,
+    pub(super) sandbox: Sandbox,
 }
 
 /// A browser that has been sent to the provider.
@@ -105,7 +105,7 @@ struct Attempt {
 }
 
 impl Scene {
-    fn start(settings: &[(&str, &str)]) -> Self {
+    pub(super) fn start(settings: &[(&str, &str)]) -> Self {
         let key = Key::generate("first");
         let provider = StandIn::start(&key);
         let mut sandbox = sandbox_with(&provider.server.url);
@@ -133,7 +133,7 @@ impl Scene {
     }
 
     /// Logs in with a token whose claims are changed so. Null removes one.
-    fn log_in(&self, changes: &Value) -> (PageClient, Reply) {
+    pub(super) fn log_in(&self, changes: &Value) -> (PageClient, Reply) {
         let mut attempt = self.attempt();
         let claims = attempt.claims.as_object_mut().unwrap();
         claims.extend(changes.as_object().unwrap().clone());

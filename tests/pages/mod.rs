@@ -14,6 +14,7 @@ mod execution;
 mod login;
 mod login_oidc;
 mod login_stand_in;
+mod machines;
 mod stores;
 
 pub use client::{PageClient, Reply, password};

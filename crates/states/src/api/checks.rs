@@ -41,7 +41,7 @@ pub(super) fn payload(
         .map_err(|error| ApiError::new(malformed, format!("'{field}' is not JSON: {error}")))
 }
 
-pub(super) fn definition(text: &str) -> Result<(), ApiError> {
+pub(crate) fn definition(text: &str) -> Result<(), ApiError> {
     size("definition", text, MAX_DEFINITION_BYTES)?;
     asl::Machine::parse(text).map(drop).map_err(|faults| {
         ApiError::new(

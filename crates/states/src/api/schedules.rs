@@ -15,23 +15,31 @@ fn refusal(code: &'static str) -> impl Fn(String) -> ApiError {
     move |cause| ApiError::new(code, cause)
 }
 
-impl Serve for PutSchedule {
-    async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
-        let [machine] = arn::names(&self.state_machine_arn, "stateMachine")?;
-        let defaults = Plan::new(machine, self.name, self.cron);
+impl Api {
+    /// The plan that a request gives, if it makes sense.
+    pub(crate) fn plan(&self, put: PutSchedule) -> Result<Plan, ApiError> {
+        let [machine] = arn::names(&put.state_machine_arn, "stateMachine")?;
+        let defaults = Plan::new(machine, put.name, put.cron);
         let plan = Plan {
-            time_zone: self.time_zone.unwrap_or(defaults.time_zone),
-            input: self.input.unwrap_or(defaults.input),
-            enabled: self.enabled.unwrap_or(defaults.enabled),
-            overlap: self.overlap.unwrap_or(defaults.overlap),
-            missed_runs: self.missed_runs.unwrap_or(defaults.missed_runs),
+            time_zone: put.time_zone.unwrap_or(defaults.time_zone),
+            input: put.input.unwrap_or(defaults.input),
+            enabled: put.enabled.unwrap_or(defaults.enabled),
+            overlap: put.overlap.unwrap_or(defaults.overlap),
+            missed_runs: put.missed_runs.unwrap_or(defaults.missed_runs),
             ..defaults
         };
         schedule::check_name(&plan.name).map_err(refusal(code::INVALID_NAME))?;
         schedule::check_cron(&plan.cron).map_err(refusal(code::VALIDATION))?;
         schedule::check_time_zone(&plan.time_zone).map_err(refusal(code::VALIDATION))?;
-        schedule::check_input(&plan.input, api.max_payload_bytes)
+        schedule::check_input(&plan.input, self.max_payload_bytes)
             .map_err(refusal(code::INVALID_EXECUTION_INPUT))?;
+        Ok(plan)
+    }
+}
+
+impl Serve for PutSchedule {
+    async fn serve(self, api: &Api) -> Result<Self::Output, ApiError> {
+        let plan = api.plan(self)?;
         api.engine.call(move |service| service.put_schedule(&plan)).await
     }
 }

@@ -26,6 +26,8 @@ pub struct MachineFolder {
     path: PathBuf,
     /// Definitions by the name of their machine.
     pub(crate) machines: BTreeMap<String, String>,
+    /// Their files, from the top of the folder.
+    pub(crate) files: BTreeMap<String, String>,
     pub(crate) schedules: Vec<FolderSchedule>,
 }
 
@@ -62,6 +64,7 @@ impl MachineFolder {
         let mut faults = Vec::new();
         let (definitions, schedules) = find_files(path, &mut faults);
         for (machine, files) in &definitions {
+            folder.files.insert(machine.clone(), folder.relative(&files[0]));
             for file in files {
                 let mut causes = Vec::from_iter(name_fault(machine, file, &files[0]));
                 match read_definition(file) {
@@ -92,6 +95,10 @@ impl MachineFolder {
         if faults.is_empty() { Ok(folder) } else { Err(FolderFaults(faults)) }
     }
 
+    fn relative(&self, path: &Path) -> String {
+        path.strip_prefix(&self.path).unwrap_or(path).display().to_string()
+    }
+
     fn read_schedules(
         &mut self,
         machine: &str,
@@ -103,7 +110,7 @@ impl MachineFolder {
             Ok(text) => text,
             Err(cause) => return faults.push(format!("{}: {cause}", path.display())),
         };
-        let file = path.strip_prefix(&self.path).unwrap_or(path).display().to_string();
+        let file = self.relative(path);
         let place = |line| format!("{}, line {line}", path.display());
         let read = schedule_file::read(&text, machine, max_payload_bytes);
         faults.extend(read.faults.iter().map(|(line, cause)| format!("{}: {cause}", place(*line))));

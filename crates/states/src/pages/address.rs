@@ -10,6 +10,10 @@ pub(super) fn execution(machine_name: &str, name: &str) -> String {
     format!("{}/executions/{}", machine(machine_name), segment(name))
 }
 
+pub(super) fn schedule(machine_name: &str, name: &str) -> String {
+    format!("{}/schedules/{}", machine(machine_name), segment(name))
+}
+
 pub(super) fn activity(name: &str) -> String {
     format!("/activities/{}", segment(name))
 }

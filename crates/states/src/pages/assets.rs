@@ -9,7 +9,11 @@ const ASSETS: &[(&str, &str, &str)] = &[
         "text/css; charset=utf-8",
         concat!(include_str!("assets/style.css"), include_str!("assets/execution.css")),
     ),
-    ("/assets/live.js", "text/javascript; charset=utf-8", include_str!("assets/live.js")),
+    (
+        "/assets/live.js",
+        "text/javascript; charset=utf-8",
+        concat!(include_str!("assets/live.js"), include_str!("assets/editor.js")),
+    ),
     ("/assets/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
 

@@ -73,7 +73,3 @@ fn document(title: &str, body: Markup) -> Html<String> {
         }
     })
 }
-
-pub(super) async fn home(visitor: Visitor) -> Html<String> {
-    page(&visitor, "Home", Section::Home, html! { h1 { "Transload" } })
-}

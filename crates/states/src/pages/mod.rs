@@ -5,16 +5,17 @@
 //! returns `Result<_, PageError>`.
 
 mod activities;
-#[allow(dead_code)]
 mod address;
 mod assets;
 mod error;
 mod execution;
 mod graph;
+mod home;
 mod layout;
+mod lists;
 mod login;
+mod machines;
 mod stores;
-#[allow(dead_code)]
 mod widgets;
 
 use std::sync::Arc;
@@ -25,7 +26,6 @@ use axum::{
     http::HeaderValue,
     middleware::{from_fn_with_state, map_response_with_state},
     response::Response,
-    routing::get,
 };
 use error::PageError;
 pub(crate) use login::Login;
@@ -49,10 +49,11 @@ const HEADERS: [(&str, &str); 7] = [
 
 /// Every page that shows or changes something.
 fn guarded() -> Router<Arc<Api>> {
-    Router::new()
-        .route("/", get(layout::home))
+    home::routes()
         .merge(activities::routes())
         .merge(execution::routes())
+        .merge(lists::routes())
+        .merge(machines::routes())
         .merge(stores::routes())
 }
 

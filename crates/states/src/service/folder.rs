@@ -45,6 +45,7 @@ impl Service<'_> {
                 }
             }
         }
+        self.store.set_machine_files(&folder.files)?;
         for (change, schedule) in revised {
             self.store.put_schedule(&schedule)?;
             let plan = schedule.plan;

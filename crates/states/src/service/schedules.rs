@@ -52,6 +52,22 @@ impl Service<'_> {
         })
     }
 
+    pub(crate) fn require_schedule(&self, machine: &str, name: &str) -> CallResult<StoredSchedule> {
+        self.store.schedule(machine, name)?.ok_or_else(|| {
+            refuse(code::RESOURCE_NOT_FOUND, format!("'{machine}' has no schedule '{name}'"))
+        })
+    }
+
+    /// In order of name.
+    pub(crate) fn schedules_of(
+        &self,
+        machine: &str,
+        after: &str,
+        limit: u32,
+    ) -> CallResult<Vec<StoredSchedule>> {
+        Ok(self.store.schedules(Some(machine), (machine, after), limit)?)
+    }
+
     pub(crate) fn delete_schedule(&self, machine: &str, name: &str) -> CallResult<Empty> {
         self.store.delete_schedule(machine, name)?;
         Ok(Empty {})

@@ -74,7 +74,6 @@ impl Workforce {
 
     /// The unhealthy and the silent. One that only polls cannot say that it stops, so its silence
     /// counts only if it leaves an activity without workers.
-    #[allow(dead_code)]
     pub(crate) fn troubled(&self) -> Vec<Worker> {
         let served = self.served();
         let is_troubled = |worker: &&Worker| {

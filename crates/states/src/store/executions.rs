@@ -4,7 +4,8 @@ use asl::Millis;
 use protocol::ExecutionStatus;
 
 use super::{
-    Machine, Result, Transaction, database::Row, machines::DefinitionId, statuses::read_status,
+    Machine, Result, Transaction, database::Row, json_digest, machines::DefinitionId,
+    statuses::read_status,
 };
 
 pub(crate) type ExecutionId = i64;
@@ -44,8 +45,8 @@ impl Transaction<'_> {
             &[machine, &new.name, &new.unique_id, definition, role_arn, &new.started_at, &new.input],
         )?;
         self.execute(
-            "INSERT INTO statuses (execution, machine, status) VALUES (?1, ?2, 'RUNNING')",
-            &[&id, machine],
+            "INSERT INTO statuses (execution, machine, status, job_digest) VALUES (?1, ?2, 'RUNNING', ?3)",
+            &[&id, machine, &json_digest(&format!("{machine}:{}", new.input))],
         )?;
         Ok(id)
     }
@@ -94,6 +95,7 @@ impl Transaction<'_> {
         self.execute("DELETE FROM tasks WHERE execution = ?1", &[&id])?;
         self.execute("DELETE FROM timers WHERE execution = ?1", &[&id])?;
         if ending.status == ExecutionStatus::Succeeded {
+            self.make_good(id)?;
             self.pending.borrow_mut().forget_frames(id);
             self.execute("DELETE FROM frames WHERE execution = ?1", &[&id])?;
             self.execute("DELETE FROM notes WHERE execution = ?1", &[&id])?;

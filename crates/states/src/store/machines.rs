@@ -1,5 +1,7 @@
 //! State machines and their definitions.
 
+use std::collections::BTreeMap;
+
 use asl::Millis;
 
 use super::{Result, Transaction, database::Row};
@@ -48,6 +50,18 @@ impl Transaction<'_> {
             &[&after, &limit],
             read,
         )
+    }
+
+    /// Its file in the folder of machines.
+    pub(crate) fn machine_file(&self, name: &str) -> Result<Option<String>> {
+        self.value("SELECT file FROM machines WHERE name = ?1", &[&name])
+    }
+
+    /// Takes files by the name of their machine. Every other machine has none.
+    pub(crate) fn set_machine_files(&self, files: &BTreeMap<String, String>) -> Result<()> {
+        self.execute("UPDATE machines SET file = NULL WHERE file IS NOT NULL", &[])?;
+        let sql = "UPDATE machines SET file = ?2 WHERE name = ?1";
+        files.iter().try_for_each(|(name, file)| self.execute(sql, &[name, file]))
     }
 
     pub(crate) fn machine_being_deleted(&self) -> Result<Option<Machine>> {

@@ -14,6 +14,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/008-sessions.sql"),
     include_str!("migrations/009-workers.sql"),
     include_str!("migrations/010-visits.sql"),
+    include_str!("migrations/011-overviews.sql"),
 ];
 
 /// Runs the missing migrations, all or none.
@@ -62,5 +63,20 @@ mod tests {
             Transaction::begin(&database).unwrap().value::<i64>("SELECT v FROM t", &[]).unwrap(),
             2
         );
+    }
+
+    #[test]
+    fn a_failure_of_schema_7_stands_unless_its_machine_has_succeeded_since() {
+        let folder = tempfile::tempdir().unwrap();
+        let database =
+            Store::new(Box::new(Sqlite::open(&folder.path().join("states.db")).unwrap()));
+        run(&database, &MIGRATIONS[..7]).unwrap();
+        let old = "INSERT INTO statuses VALUES (1, 'a', 'FAILED', 1), (2, 'b', 'TIMED_OUT', 2),
+                   (3, 'a', 'SUCCEEDED', 3), (4, 'a', 'FAILED', 4), (5, 'a', 'ABORTED', 5)";
+        database.borrow_mut().define(old).unwrap();
+        migrate(&database).unwrap();
+        let standing = Transaction::begin(&database).unwrap().standing_failures().unwrap();
+        let standing = standing.iter().map(|failures| (failures.latest, failures.count));
+        assert_eq!(Vec::from_iter(standing), [(4, 1), (2, 1)]);
     }
 }

@@ -19,6 +19,13 @@ pub(crate) struct StoredSchedule {
     pub(crate) skip_reason: Option<String>,
 }
 
+/// A schedule's next firing.
+pub(crate) struct Upcoming {
+    pub(crate) machine: String,
+    pub(crate) name: String,
+    pub(crate) time: Millis,
+}
+
 fn read(row: &mut Row) -> Result<StoredSchedule> {
     Ok(StoredSchedule {
         plan: Plan {
@@ -101,6 +108,30 @@ impl Transaction<'_> {
              ORDER BY next_at, name LIMIT 1"
         );
         self.optional(&sql, &[], read)
+    }
+
+    /// The first to come.
+    pub(crate) fn upcoming(&self, limit: u32) -> Result<Vec<Upcoming>> {
+        let sql = "SELECT machine, name, next_at FROM schedules WHERE next_at IS NOT NULL
+                   ORDER BY next_at, machine, name LIMIT ?1";
+        self.all(sql, &[&limit], |row| {
+            Ok(Upcoming { machine: row.take()?, name: row.take()?, time: row.take()? })
+        })
+    }
+
+    /// When any schedule of a machine fires next.
+    pub(crate) fn next_firing_of(&self, machine: &str) -> Result<Option<Millis>> {
+        // The sum keeps the planner off the index of all machines' times.
+        self.value("SELECT min(next_at + 0) FROM schedules WHERE machine = ?1", &[&machine])
+    }
+
+    /// Those that are on and started nothing when they were last due, the latest first.
+    pub(crate) fn skipped_schedules(&self, limit: u32) -> Result<Vec<StoredSchedule>> {
+        let sql = format!(
+            "SELECT {COLUMNS} FROM schedules WHERE skip_reason IS NOT NULL AND enabled = 1
+             ORDER BY last_at DESC LIMIT ?1"
+        );
+        self.all(&sql, &[&limit], read)
     }
 
     pub(crate) fn delete_schedules(&self, machine: &str) -> Result<()> {

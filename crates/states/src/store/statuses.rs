@@ -39,9 +39,11 @@ impl Transaction<'_> {
         stopped_at: Option<Millis>,
     ) -> Result<()> {
         self.count_ended(id, -1)?;
+        let stands = matches!(status, ExecutionStatus::Failed | ExecutionStatus::TimedOut);
         self.execute(
-            "UPDATE statuses SET status = ?2, stopped_at = ?3 WHERE execution = ?1",
-            &[&id, &serde_json::to_value(status)?.as_str(), &stopped_at],
+            "UPDATE statuses SET status = ?2, stopped_at = ?3, stands = ?4, made_good_by = NULL
+             WHERE execution = ?1",
+            &[&id, &serde_json::to_value(status)?.as_str(), &stopped_at, &stands],
         )?;
         self.count_ended(id, 1)
     }

@@ -17,6 +17,15 @@ impl Transaction<'_> {
         self.all(sql, &[&resource], |row| Ok(Tag { key: row.take()?, value: row.take()? }))
     }
 
+    /// With their resources, which follow `after` up to and including `last`.
+    pub(crate) fn tags_between(&self, after: &str, last: &str) -> Result<Vec<(String, Tag)>> {
+        let sql = "SELECT resource, key, value FROM tags WHERE resource > ?1 AND resource <= ?2
+                   ORDER BY resource, key";
+        self.all(sql, &[&after, &last], |row| {
+            Ok((row.take()?, Tag { key: row.take()?, value: row.take()? }))
+        })
+    }
+
     pub(crate) fn delete_tag(&self, resource: &str, key: &str) -> Result<()> {
         self.execute("DELETE FROM tags WHERE resource = ?1 AND key = ?2", &[&resource, &key])
     }

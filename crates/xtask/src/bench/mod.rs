@@ -3,6 +3,8 @@
 mod documents;
 mod files;
 mod mariadb;
+mod orchestrator;
+mod pages;
 mod routes;
 mod steps;
 mod subset;
@@ -43,7 +45,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
     /// The routes to measure; all by default
-    #[arg(value_name = "ROUTE", value_parser = PossibleValuesParser::new(routes::all().map(|route| route.name).chain([steps::NAME, subset::NAME, documents::NAME])))]
+    #[arg(value_name = "ROUTE", value_parser = PossibleValuesParser::new(routes::all().map(|route| route.name).chain([steps::NAME, pages::NAME, subset::NAME, documents::NAME])))]
     routes: Vec<String>,
 }
 
@@ -56,6 +58,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         |route: &str| options.routes.is_empty() || options.routes.iter().any(|name| name == route);
     if is_wanted(steps::NAME) {
         steps::run(&binary, options.runs)?;
+    }
+    if is_wanted(pages::NAME) {
+        pages::run(&binary, options.runs)?;
     }
     if is_wanted(documents::NAME) {
         documents::run(&binary, options)?;

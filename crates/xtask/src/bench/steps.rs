@@ -1,16 +1,14 @@
 //! Times the orchestrator on each of its databases, beside DBOS.
 
-use std::net::TcpStream;
 use std::path::Path;
-use std::process::{Child, Stdio};
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use xtask::cluster::Cluster;
+use xtask::process;
 use xtask::psql::Database;
-use xtask::{loopback, process};
 
 use super::SETTINGS;
+use super::orchestrator::Orchestrator;
 use super::usage::median;
 use crate::install::Programs;
 use crate::workspace;
@@ -56,36 +54,8 @@ pub(super) fn run(binary: &Path, runs: u16) -> Result<()> {
     Ok(())
 }
 
-struct Orchestrator(Child);
-
-impl Drop for Orchestrator {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
 fn time(binary: &Path, driver: &Path, database: Option<&Database>) -> Result<Figures> {
-    let (scratch, secret) = (tempfile::tempdir()?, loopback::password());
-    let address = format!("127.0.0.1:{}", loopback::free_port()?);
-    let mut states = workspace::isolated(binary, scratch.path());
-    states
-        .arg("states")
-        .env("DFAKTO_STATES_HTTP__Listen", &address)
-        .env("DFAKTO_STATES_STATECORE__AwsAccessKey", "BENCH")
-        .env("DFAKTO_STATES_STATECORE__AwsSecretKey", &secret)
-        .envs(database.map(|database| ("DFAKTO_STATES_STATECORE__Database", database.url())))
-        .stderr(Stdio::null());
-    let mut states = Orchestrator(states.spawn()?);
-    while TcpStream::connect(&address).is_err() {
-        process::check_interruption()?;
-        ensure!(states.0.try_wait()?.is_none(), "the orchestrator did not start");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    let mut driver = workspace::isolated(driver, scratch.path());
-    driver
-        .env("ENDPOINT", format!("http://{address}"))
-        .env("ACCESS_KEY", "BENCH")
-        .env("SECRET_KEY", secret);
-    Ok(serde_json::from_str(&process::capture(&mut driver)?)?)
+    let scratch = tempfile::tempdir()?;
+    let states = Orchestrator::start(binary, scratch.path(), database)?;
+    Ok(serde_json::from_str(&process::capture(&mut states.client(driver, scratch.path()))?)?)
 }

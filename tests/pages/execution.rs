@@ -2,7 +2,7 @@
 
 use super::PageClient;
 use super::login::{DATABASE, PASSWORD};
-use crate::support::{Cluster, Daemon, Db, Sandbox, Sdk, Value, json, wait_for, wait_until};
+use crate::support::{Cluster, Daemon, Db, Pair, Sandbox, Sdk, Value, json, wait_for, wait_until};
 
 const TEAM_PASSWORD: &str = "the team's password";
 const ACTIVITY: &str = "Test-Load";
@@ -12,7 +12,7 @@ struct Desk {
     client: PageClient,
     activity: Value,
     _states: Daemon,
-    _sandbox: Sandbox,
+    _sandbox: Option<Sandbox>,
 }
 
 /// The pages' SQL must hold on SQLite and on PostgreSQL.
@@ -25,15 +25,19 @@ fn on_both_databases(test: fn(&mut Desk)) {
 impl Desk {
     fn open(database: Option<&Db>) -> Self {
         let mut sandbox = Sandbox::create();
-        sandbox.set(PASSWORD, TEAM_PASSWORD);
         if let Some(database) = database {
             sandbox.set(DATABASE, &database.address.connection_string());
         }
-        let states = sandbox.states();
+        let desk = Self::of(&mut sandbox);
+        Self { _sandbox: Some(sandbox), ..desk }
+    }
+
+    fn of(sandbox: &mut Sandbox) -> Self {
+        let states = sandbox.set(PASSWORD, TEAM_PASSWORD).states();
         let (mut sdk, client) = (sandbox.sdk(), PageClient::with_password(&states, TEAM_PASSWORD));
         let mut created = sdk.call("CreateActivity", json!({"name": ACTIVITY})).unwrap();
         let activity = created["activityArn"].take();
-        Self { sdk, client, activity, _states: states, _sandbox: sandbox }
+        Self { sdk, client, activity, _states: states, _sandbox: None }
     }
 
     /// Returns the address of the execution's page.
@@ -310,6 +314,26 @@ fn large_payloads_are_cut_and_can_be_had_whole() {
         let earlier = desk.page(&format!("{events}{}", link(&page, "Earlier")));
         assert_holds(&earlier, &["TaskStateExited"]);
     });
+}
+
+#[test]
+fn a_running_load_shows_its_rows_bytes_and_rate() {
+    let mut pair = Pair::create();
+    pair.sandbox.set("DFAKTO_WORKERS_STEPFUNCTIONS__DefaultHeartbeatDelay", "0.2");
+    pair.target.sql("CREATE TABLE orders (id integer, note text)");
+    let mut holder = pair.source.session();
+    holder.sql("SELECT pg_advisory_lock(1)");
+    let query = "SELECT id, repeat('x', 100) AS note FROM generate_series(1, 20000) id
+                 WHERE CASE WHEN id < 20000 THEN true ELSE pg_advisory_xact_lock_shared(1)::text = '' END";
+    let input = pair.input(json!({"Query": {"Query": query}}), json!({"TableName": "orders"}));
+    let mut desk = Desk::of(&mut pair.sandbox);
+    let _workers = pair.sandbox.workers();
+    let task = json!({"Type": "Task", "Resource": "Production-SQLBulkInsert"});
+    let address = desk.start(&only("Load", task), &input);
+    let page = desk.page_with(&address, " MB at ");
+    assert_holds(between(&page, "class=\"progress\"", "</small>"), &[" rows · ", "/s"]);
+    drop(holder);
+    desk.page_with(&address, "<dd>20,000</dd>");
 }
 
 #[test]

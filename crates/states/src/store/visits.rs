@@ -149,12 +149,15 @@ impl Transaction<'_> {
                 for status in statuses.filter(|one| status.is_none_or(|only| only == *one)) {
                     let from = if status as u32 == from.status { from } else { &start };
                     let left = limit - visits.len() as u32;
-                    let (range, state) = match state {
-                        Some(state) => ("state = ?3 AND key >= ?4", state),
-                        None => ("(state, key) >= (?3, ?4)", &from.state),
+                    // With an equality, PostgreSQL may walk the primary key through other states' visits.
+                    let (bound, state) = match state {
+                        Some(state) => ("AND state <= ?3", state),
+                        None => ("", &from.state),
                     };
                     visits.extend(self.select_visits(
-                        &format!("status = ?2 AND {range} ORDER BY status, state, key LIMIT ?5"),
+                        &format!(
+                            "status = ?2 AND (state, key) >= (?3, ?4) {bound} ORDER BY state, key LIMIT ?5"
+                        ),
                         &[&id, &status, state, &from.key, &left],
                     )?);
                 }

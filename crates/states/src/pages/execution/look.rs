@@ -1,7 +1,7 @@
 //! The words, signs and colours of a visit's status.
 
 use asl::VisitStatus;
-use maud::Markup;
+use maud::{Markup, html};
 
 use crate::{
     pages::{
@@ -35,14 +35,16 @@ pub(super) fn of(status: VisitStatus) -> Look {
 
 pub(super) fn badge(status: VisitStatus) -> Markup {
     let Look { tone, word, .. } = of(status);
-    widgets::badge(tone, word)
+    html! { span class=(word.to_lowercase()) { (widgets::badge(tone, word)) } }
 }
 
-/// The sum of tallies, with a plus if counting stopped in one.
+/// The sum of tallies, or `1,000+` if counting stopped in one.
 pub(super) fn total<'a>(tallies: impl IntoIterator<Item = &'a Tally> + Clone) -> String {
     let counts = || tallies.clone().into_iter().map(|tally| tally.count);
-    let more = if counts().any(|count| count == TALLY_LIMIT) { "+" } else { "" };
-    format!("{}{more}", widgets::count(counts().sum()))
+    if counts().any(|count| count == TALLY_LIMIT) {
+        return format!("{}+", widgets::count(TALLY_LIMIT));
+    }
+    widgets::count(counts().sum())
 }
 
 /// Each state takes the colour of its most urgent visit. The tallies come in that order.

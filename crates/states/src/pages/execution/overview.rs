@@ -101,7 +101,7 @@ fn facts(names: &Names, overview: &Overview) -> Markup {
                     dd { a href=(address::execution(machine, name)) { (machine) " / " (name) } }
                 }
             }
-            div { dt { "History" } dd { a href=(names.address("/events")) { "All events" } } }
+            div { dt { "History" } dd { a href="#timeline" { "Timeline" } " · " a href=(names.address("/events")) { "All events" } } }
         }
     }
 }

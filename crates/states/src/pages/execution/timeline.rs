@@ -141,8 +141,14 @@ fn chips(names: &Names, selection: &Selection, overview: &Overview) -> Markup {
 fn row(names: &Names, places: &Places<'_>, subject: &Subject, step: &Step, depth: usize) -> Markup {
     let StoredVisit { key, visit, setbacks } = &step.stored;
     let is_item = places.around(&step.stored).last().is_some_and(|around| around.item.is_some());
-    let shows_error =
-        visit.status != VisitStatus::Succeeded && visit.status != VisitStatus::Running;
+    let shows_error = match visit.status {
+        VisitStatus::Succeeded | VisitStatus::Running => false,
+        // The step within it, where the error arose, has a row of its own.
+        VisitStatus::Failed => {
+            visit.ended_threads.is_none_or(|ended| ended == 0) || key.surroundings().is_empty()
+        }
+        _ => true,
+    };
     html! {
         tr id={ "step-" (key.0) } {
             td class={ "depth-" (depth.min(DEEPEST_INDENT)) } {
@@ -171,14 +177,17 @@ fn row(names: &Names, places: &Places<'_>, subject: &Subject, step: &Step, depth
 /// What a step does or waits for, and what it has started.
 pub(super) fn doing(places: &Places<'_>, subject: &Subject, step: &Step) -> Markup {
     let (visit, now) = (&step.stored.visit, subject.now);
-    let noun = if places.kind(&visit.state) == "Map" { "items" } else { "branches" };
+    let noun = match places.kind(&visit.state) {
+        "Map" => Some("items"),
+        _ => visit.status.is_open().then_some("branches"),
+    };
     let verb = match visit.status {
         VisitStatus::Retrying => Some("Next attempt"),
         VisitStatus::Running if places.kind(&visit.state) == "Wait" => Some("Goes on"),
         _ => None,
     };
     html! {
-        @if let Some((total, ended)) = visit.threads.zip(visit.ended_threads) {
+        @if let (Some(noun), Some(total), Some(ended)) = (noun, visit.threads, visit.ended_threads) {
             small {
                 @if visit.status == VisitStatus::Running { progress max=(total) value=(ended) {} " " }
                 (widgets::count(ended)) " of " (widgets::count(total)) " " (noun) " ended"

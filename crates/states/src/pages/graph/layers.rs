@@ -9,7 +9,7 @@ use super::chart::Edge;
 
 const NODE_GAP: f64 = 24.0;
 const LANE_GAP: f64 = 14.0;
-const ORDERING_SWEEPS: usize = 5;
+const ORDERING_SWEEPS: usize = 12;
 const PLACING_SWEEPS: usize = 25;
 
 #[derive(Clone, Copy, Default)]
@@ -106,25 +106,52 @@ impl Layers {
         })
     }
 
-    /// Sorts each row by the mean place of its slots' neighbours.
+    /// Sorts each row by the mean place of its slots' neighbours, and keeps the sweep with the fewest
+    /// crossings. Later sweeps turn ties round, to get out of a tangle.
     fn order(&mut self) {
-        let mut places = vec![0.0; self.slots.len()];
-        for (row, side) in self.sweeps(ORDERING_SWEEPS) {
+        let (count, mut places) = (self.rows.len(), vec![0; self.slots.len()]);
+        let mut best = (usize::MAX, Vec::new());
+        for (turn, (row, side)) in self.sweeps(ORDERING_SWEEPS).enumerate() {
             let row = &mut self.rows[row];
-            let is_tied = |slot: &usize| !self.slots[*slot].neighbours[side].is_empty();
-            let mut tied = Vec::from_iter(row.iter().copied().filter(is_tied).map(|slot| {
+            let is_linked = |slot: &usize| !self.slots[*slot].neighbours[side].is_empty();
+            let mut linked = Vec::from_iter(row.iter().copied().filter(is_linked).map(|slot| {
                 let neighbours = &self.slots[slot].neighbours[side];
-                let sum: f64 = neighbours.iter().map(|(other, _)| places[*other]).sum();
-                (sum / neighbours.len() as f64, slot)
+                let sum: usize = neighbours.iter().map(|(other, _)| places[*other]).sum();
+                (sum as f64 / neighbours.len() as f64, slot)
             }));
-            tied.sort_by(|one, other| one.0.total_cmp(&other.0));
-            for (place, (_, slot)) in row.iter_mut().filter(|slot| is_tied(slot)).zip(tied) {
+            if turn / count % 3 == 2 {
+                linked.reverse();
+            }
+            linked.sort_by(|one, other| one.0.total_cmp(&other.0));
+            for (place, (_, slot)) in row.iter_mut().filter(|slot| is_linked(slot)).zip(linked) {
                 *place = slot;
             }
             for (place, slot) in row.iter().enumerate() {
-                places[*slot] = place as f64;
+                places[*slot] = place;
+            }
+            if (turn + 1).is_multiple_of(count) {
+                let crossings = self.rows.iter().map(|row| self.crossings(row, &places)).sum();
+                if crossings < best.0 {
+                    best = (crossings, self.rows.clone());
+                }
             }
         }
+        self.rows = best.1;
+    }
+
+    /// Among the lines from a row to the next.
+    fn crossings(&self, row: &[usize], places: &[usize]) -> usize {
+        let (mut reached, mut crossings) = (Vec::new(), 0);
+        for slot in row {
+            let ends = || self.slots[*slot].neighbours[1].iter().map(|(below, _)| places[*below]);
+            for end in ends() {
+                crossings += reached.len() - reached.partition_point(|other| *other <= end);
+            }
+            for end in ends() {
+                reached.insert(reached.partition_point(|other| *other <= end), end);
+            }
+        }
+        crossings
     }
 
     /// The first and the last sweep follow the row above alone, which keeps chains straight.

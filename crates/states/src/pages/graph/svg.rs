@@ -9,9 +9,11 @@ use super::{
 };
 
 const MARGIN: f64 = 8.0;
+/// A taller graph scrolls.
+const BOX_HEIGHT: f64 = 700.0;
 /// Up to each width, the class that stops a graph from shrinking past reading. Wider ones only scroll.
 const WIDTHS: [(f64, &str); 4] =
-    [(460.0, "narrow"), (700.0, "medium"), (1000.0, "wide"), (1400.0, "wider")];
+    [(480.0, "narrow"), (700.0, "medium"), (1000.0, "wide"), (1500.0, "wider")];
 
 pub(super) struct Painter<'a> {
     pub(super) standings: Option<&'a Standings>,
@@ -24,6 +26,9 @@ impl Painter<'_> {
             [drawing.size.width, drawing.size.height].map(|side| (side + 2.0 * MARGIN).ceil());
         let class = WIDTHS.iter().find(|(most, _)| width <= *most).map(|(_, class)| class);
         html! {
+            @if width > WIDTHS[0].0 || height > BOX_HEIGHT {
+                label.whole-graph { input type="checkbox"; " Show the whole graph" }
+            }
             div.graph tabindex="0" role="group" aria-label="Graph of the states" {
                 svg class=[class] width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } {
                     (self.drawing(Point { x: MARGIN, y: MARGIN }, drawing))

@@ -139,6 +139,25 @@ fn one_handler_for_many_states_keeps_the_graph_narrow() {
 }
 
 #[test]
+fn a_polling_loop_goes_round_the_other_choices() {
+    let definition = json!({"StartAt": "Ask", "States": {
+        "Ask": {"Type": "Task", "Next": "Ready?"},
+        "Ready?": {
+            "Type": "Choice",
+            "Choices": [{"Condition": "late", "Next": "Wait"}, {"Condition": "full", "Next": "Load"}],
+            "Default": "Skip",
+        },
+        "Wait": {"Type": "Wait", "Next": "Ask"},
+        "Load": {"Type": "Succeed"},
+        "Skip": {"Type": "Succeed"},
+    }});
+    let chart = Chart::of_machine(&definition);
+    let drawing = lay_out(&chart, false).unwrap();
+    let [wait, load, skip] = [3, 4, 5].map(|place| drawing.shapes[place].corner.x);
+    assert_eq!(wait < load, wait < skip, "it has to cross an arrow from between them");
+}
+
+#[test]
 fn a_machine_that_is_too_large_is_listed() {
     let page = draw(&chain(600).to_string(), None, &|name| format!("#{name}")).into_string();
     assert!(!page.contains("<svg") && page.contains("href=\"#s599\""));

@@ -18,8 +18,7 @@ impl Lines {
                 end = fitting(rest, max_width / size - share('…'));
             } else if end < rest.len()
                 && !rest[end..].starts_with(' ')
-                && let Some(gap) = rest[..end].rfind([' ', '_', '-', '.', '/'])
-                && gap > end / 3
+                && let Some(gap) = last_gap(&rest[..end])
             {
                 end = gap + 1;
             }
@@ -33,6 +32,12 @@ impl Lines {
     pub(super) fn height(&self, line_height: f64) -> f64 {
         self.lines.len() as f64 * line_height
     }
+}
+
+/// A space is the better place for a break, unless it would leave the line nearly empty.
+fn last_gap(line: &str) -> Option<usize> {
+    let last = |signs: &[char]| line.rfind(signs).filter(|gap| *gap > line.len() / 5);
+    last(&[' ']).or_else(|| last(&['_', '-', '.', '/']))
 }
 
 /// How many bytes fit into a width that is given in font sizes.

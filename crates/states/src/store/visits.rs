@@ -121,7 +121,7 @@ impl Transaction<'_> {
         self.write_pending()?;
         self.execute(
             "UPDATE visits SET status = ?2, changed_at = ?3
-             WHERE execution = ?1 AND status >= ?4 AND status <= ?5",
+             WHERE execution = ?1 AND status >= ?4 AND status <= ?5 AND key <> ''",
             &[&execution, &Aborted, &self.now, &Running, &Queued],
         )
     }
@@ -156,7 +156,7 @@ impl Transaction<'_> {
                     };
                     visits.extend(self.select_visits(
                         &format!(
-                            "status = ?2 AND (state, key) >= (?3, ?4) {bound} ORDER BY state, key LIMIT ?5"
+                            "status = ?2 AND key <> '' AND (state, key) >= (?3, ?4) {bound} ORDER BY state, key LIMIT ?5"
                         ),
                         &[&id, &status, state, &from.key, &left],
                     )?);
@@ -181,7 +181,7 @@ impl Transaction<'_> {
         self.write_pending()?;
         let sql = "SELECT status, state, count(*) FROM
                        (SELECT status, state FROM visits WHERE execution = ?1 AND (status, state) >= (?2, ?3)
-                        ORDER BY status, state LIMIT ?4) AS portion
+                        AND key <> '' ORDER BY status, state LIMIT ?4) AS portion
                    GROUP BY status, state ORDER BY status, state";
         let (mut tallies, mut status, mut state) = (Vec::new(), VisitStatus::Failed, String::new());
         loop {

@@ -107,7 +107,8 @@ impl Layers {
     }
 
     /// Sorts each row by the mean place of its slots' neighbours, and keeps the sweep with the fewest
-    /// crossings. Later sweeps turn ties round, to get out of a tangle.
+    /// crossings. On the way down loops and errors count most, which draws their states to the side.
+    /// Every third sweep turns ties round, to get out of a tangle.
     fn order(&mut self) {
         let (count, mut places) = (self.rows.len(), vec![0; self.slots.len()]);
         let mut best = (usize::MAX, Vec::new());
@@ -116,8 +117,11 @@ impl Layers {
             let is_linked = |slot: &usize| !self.slots[*slot].neighbours[side].is_empty();
             let mut linked = Vec::from_iter(row.iter().copied().filter(is_linked).map(|slot| {
                 let neighbours = &self.slots[slot].neighbours[side];
-                let sum: usize = neighbours.iter().map(|(other, _)| places[*other]).sum();
-                (sum as f64 / neighbours.len() as f64, slot)
+                let weights = neighbours.iter().map(|(_, pull)| pull.powi(-i32::from(side == 0)));
+                let moments = neighbours.iter().zip(weights.clone());
+                let sum: f64 =
+                    moments.map(|((other, _), weight)| places[*other] as f64 * weight).sum();
+                (sum / weights.sum::<f64>(), slot)
             }));
             if turn / count % 3 == 2 {
                 linked.reverse();
@@ -179,7 +183,9 @@ impl Layers {
             offsets.push(offset);
             let mut block = Block { count: 1, weight: 0.0, moment: 0.0 };
             let pulls = neighbours[..sides].iter().flatten();
-            let pulls = pulls.map(|(other, pull)| (self.slots[*other].centre, *pull));
+            // With nothing below to hold it, a chain would give way to each error's label in turn.
+            let power = if sides == 1 { 4 } else { 1 };
+            let pulls = pulls.map(|(other, pull)| (self.slots[*other].centre, pull.powi(power)));
             for (towards, pull) in pulls.chain([(*centre, 0.001)]) {
                 block.weight += pull;
                 block.moment += pull * (towards - offset);

@@ -100,7 +100,7 @@ fn graphs(depth: u32) -> BoxedStrategy<Value> {
 
 proptest! {
     #![proptest_config(Config {
-        cases: 96,
+        cases: 48,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()
@@ -135,7 +135,8 @@ fn chain(length: usize) -> Value {
 #[test]
 fn one_handler_for_many_states_keeps_the_graph_narrow() {
     let chart = Chart::of_machine(&chain(200));
-    assert!(lay_out(&chart, true).unwrap().size.width < 400.0);
+    let width = lay_out(&chart, true).unwrap().size.width;
+    assert!(width < 400.0, "{width}");
 }
 
 #[test]

@@ -20,7 +20,8 @@ CREATE TABLE visits (
     output_start TEXT,
     PRIMARY KEY (execution, key)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX visits_by_status ON visits (execution, status, state, key);
+-- It has every row. Only queries that repeat its condition can use it, or PostgreSQL would seek single keys in it.
+CREATE INDEX visits_by_status ON visits (execution, status, state, key) WHERE key <> '';
 
 -- The failed attempts of visits.
 CREATE TABLE setbacks (

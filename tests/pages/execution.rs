@@ -1,6 +1,7 @@
 //! The pages of an execution. The test is the worker, so each page is seen at a known point.
 
 use super::PageClient;
+use super::activities::stalling_load;
 use super::login::{DATABASE, PASSWORD};
 use crate::support::{Cluster, Daemon, Db, Pair, Sandbox, Sdk, Value, json, wait_for, wait_until};
 
@@ -319,13 +320,7 @@ fn large_payloads_are_cut_and_can_be_had_whole() {
 #[test]
 fn a_running_load_shows_its_rows_bytes_and_rate() {
     let mut pair = Pair::create();
-    pair.sandbox.set("DFAKTO_WORKERS_STEPFUNCTIONS__DefaultHeartbeatDelay", "0.2");
-    pair.target.sql("CREATE TABLE orders (id integer, note text)");
-    let mut holder = pair.source.session();
-    holder.sql("SELECT pg_advisory_lock(1)");
-    let query = "SELECT id, repeat('x', 100) AS note FROM generate_series(1, 20000) id
-                 WHERE CASE WHEN id < 20000 THEN true ELSE pg_advisory_xact_lock_shared(1)::text = '' END";
-    let input = pair.input(json!({"Query": {"Query": query}}), json!({"TableName": "orders"}));
+    let (holder, input) = stalling_load(&mut pair);
     let mut desk = Desk::of(&mut pair.sandbox);
     let _workers = pair.sandbox.workers();
     let task = json!({"Type": "Task", "Resource": "Production-SQLBulkInsert"});

@@ -3,13 +3,13 @@
 //! Nodes take the even rows. An edge has a slot in every row that it passes, with its label in the
 //! first, so nothing else can lie in its way.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::chart::Edge;
 
 const NODE_GAP: f64 = 24.0;
 const LANE_GAP: f64 = 14.0;
-const ORDERING_SWEEPS: usize = 12;
+const ORDERING_SWEEPS: usize = 6;
 const PLACING_SWEEPS: usize = 25;
 
 #[derive(Clone, Copy, Default)]
@@ -54,7 +54,15 @@ impl Layers {
             layers.route(edge, *label, &mut lanes);
             *budget = budget.checked_sub(layers.slots.len() - before)?;
         }
-        layers.order();
+        // Errors start out on the right. With loops there too, the left is often better.
+        let mut errors_left = layers.rows.clone();
+        let of_errors = edges.iter().zip(&layers.routes).filter(|(edge, _)| edge.is_catch);
+        let error_labels: HashSet<_> = of_errors.map(|(_, route)| route[1]).collect();
+        errors_left.iter_mut().for_each(|row| row.sort_by_key(|slot| !error_labels.contains(slot)));
+        let first = layers.order();
+        layers.rows = errors_left;
+        let second = layers.order();
+        layers.rows = if second.0 < first.0 { second.1 } else { first.1 };
         layers.place();
         Some(layers)
     }
@@ -106,10 +114,10 @@ impl Layers {
         })
     }
 
-    /// Sorts each row by the mean place of its slots' neighbours, and keeps the sweep with the fewest
-    /// crossings. On the way down loops and errors count most, which draws their states to the side.
+    /// Sorts each row by the mean place of its slots' neighbours, and gives the fewest crossings of any
+    /// sweep, with its rows. On the way down loops and errors count most, which draws their states to the side.
     /// Every third sweep turns ties round, to get out of a tangle.
-    fn order(&mut self) {
+    fn order(&mut self) -> (usize, Vec<Vec<usize>>) {
         let (count, mut places) = (self.rows.len(), vec![0; self.slots.len()]);
         let mut best = (usize::MAX, Vec::new());
         for (turn, (row, side)) in self.sweeps(ORDERING_SWEEPS).enumerate() {
@@ -140,7 +148,7 @@ impl Layers {
                 }
             }
         }
-        self.rows = best.1;
+        best
     }
 
     /// Among the lines from a row to the next.

@@ -140,22 +140,30 @@ fn one_handler_for_many_states_keeps_the_graph_narrow() {
 }
 
 #[test]
-fn a_polling_loop_goes_round_the_other_choices() {
+fn a_polling_loop_and_a_catch_cross_nothing() {
     let definition = json!({"StartAt": "Ask", "States": {
-        "Ask": {"Type": "Task", "Next": "Ready?"},
+        "Ask": {"Type": "Task", "Next": "Ready?", "Catch": [{"Next": "Tell"}]},
         "Ready?": {
             "Type": "Choice",
             "Choices": [{"Condition": "late", "Next": "Wait"}, {"Condition": "full", "Next": "Load"}],
             "Default": "Skip",
         },
         "Wait": {"Type": "Wait", "Next": "Ask"},
-        "Load": {"Type": "Succeed"},
+        "Load": {"Type": "Task", "Catch": [{"Next": "Tell"}]},
         "Skip": {"Type": "Succeed"},
+        "Tell": {"Type": "Fail"},
     }});
     let chart = Chart::of_machine(&definition);
     let drawing = lay_out(&chart, false).unwrap();
-    let [wait, load, skip] = [3, 4, 5].map(|place| drawing.shapes[place].corner.x);
-    assert_eq!(wait < load, wait < skip, "it has to cross an arrow from between them");
+    let pieces = drawing.lines.iter().flat_map(|line| line.points.iter().zip(&line.points[1..]));
+    let pieces = Vec::from_iter(pieces.map(|(a, b)| if a.y < b.y { (a, b) } else { (b, a) }));
+    for (place, (a, b)) in pieces.iter().enumerate() {
+        // Pieces between the same two rows differ only by the room for an arrow.
+        let level = |one: &Point, other: &Point| (one.y - other.y).abs() < 8.0;
+        for (c, d) in pieces[..place].iter().filter(|(c, d)| level(a, c) && level(b, d)) {
+            assert!((a.x - c.x) * (b.x - d.x) > -SLACK, "{a:?} to {b:?} crosses {c:?} to {d:?}");
+        }
+    }
 }
 
 #[test]

@@ -54,7 +54,7 @@ async fn a_deleted_machine_leaves_no_task_and_no_row() {
     states.call(delete).await;
 
     eventually(async || states.storage.count("discarded").await == 0).await;
-    let tables = "machines definitions executions statuses ended_counts endings history frames tasks timers tags schedules";
+    let tables = "machines definitions executions statuses ended_counts endings history visits frames tasks timers tags schedules";
     for table in tables.split(' ') {
         assert_eq!(states.storage.count(table).await, 0, "{table}");
     }

@@ -9,6 +9,7 @@
 //! ```
 
 mod activities;
+mod browser;
 mod client;
 mod execution;
 mod login;

@@ -80,6 +80,12 @@ async fn with_headers(State(gate): State<Arc<Gate>>, mut response: Response) -> 
     response
 }
 
+/// For a page that is only a form.
+fn require_operator(visitor: &Visitor) -> Result<(), PageError> {
+    let refusal = || PageError::forbidden("You are a viewer, and only operators change things.");
+    visitor.may_operate().then_some(()).ok_or_else(refusal)
+}
+
 /// A page as a response.
 fn html(page: maud::Markup) -> axum::response::Html<String> {
     axum::response::Html(page.into_string())

@@ -25,7 +25,7 @@ use protocol::Tag;
 use super::{
     PageError, Visitor, address,
     layout::{self, Section},
-    lists,
+    lists, require_operator,
     widgets::{self, Tone},
 };
 use crate::{
@@ -144,12 +144,6 @@ fn tag_label(Tag { key, value }: &Tag) -> String {
 
 fn refusal(error: &PageError) -> Markup {
     widgets::notice(Tone::Bad, html! { (error.message) })
-}
-
-/// For a page that is only a form.
-fn require_operator(visitor: &Visitor) -> Result<(), PageError> {
-    let refusal = || PageError::forbidden("You are a viewer, and only operators change things.");
-    visitor.may_operate().then_some(()).ok_or_else(refusal)
 }
 
 /// What was typed into a `textarea`, whose line ends browsers send as CRLF.

@@ -22,6 +22,7 @@ use crate::{
     pages::{
         PageError, Visitor, address,
         layout::{self, Section},
+        require_operator,
         widgets::{self, Tone},
     },
     store_config::{is_public, outline, shown},
@@ -126,11 +127,6 @@ async fn stored(api: &Api, name: &str) -> Result<Option<(CentralStore, String)>,
     let (cipher, name) = (api.cipher.clone(), name.to_owned());
     let found = api.engine.call(move |service| service.opened_store(&cipher, &name)).await?;
     Ok(found.map(|(store, updated_at)| (store, updated_at.to_string())))
-}
-
-fn require_operator(visitor: &Visitor) -> Result<(), PageError> {
-    let refusal = || PageError::forbidden("You are a viewer, and only operators change stores.");
-    visitor.may_operate().then_some(()).ok_or_else(refusal)
 }
 
 fn page(

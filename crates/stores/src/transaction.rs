@@ -72,6 +72,10 @@ pub trait Transaction: Send {
         source: &mut dyn Source,
     ) -> Result<Box<dyn TableWriter + 'a>>;
 
+    /// Deletes the rows, called `t`, that meet a condition, and gives their number. Like a load, it fails rather than
+    /// change another table. `hint` is empty or the [`Dialect::recompile_hint`].
+    async fn delete(&mut self, table: &Table, condition: &str, hint: &str) -> Result<u64>;
+
     /// Whether the table has any row.
     async fn has_rows(&mut self, table: &Table) -> Result<bool> {
         Ok(self.generation(table).await?.is_some())

@@ -2,7 +2,11 @@
 
 use super::*;
 
-on_each_engine!(two_tasks_fill_one_table, a_first_run_takes_over_the_rows_of_its_documents);
+on_each_engine!(
+    two_tasks_fill_one_table,
+    no_delete_cascades_into_another_table,
+    a_first_run_takes_over_the_rows_of_its_documents
+);
 
 fn two_tasks_fill_one_table(etl: Etl) {
     let etl = etl.with_items(NAMES.0, NAMES.1);
@@ -65,18 +69,21 @@ fn a_first_load_without_an_index_deletes_nothing() {
     assert_eq!(counts(&etl.call(json!({"BatchSize": 1})).output()), [3, 3, 0]);
 }
 
-#[test]
-fn no_delete_cascades_into_another_table() {
-    let etl = Etl::on_postgresql().with_orders();
+fn no_delete_cascades_into_another_table(etl: Etl) {
+    let etl = etl.with_orders();
     etl.documents(&[("o/1", order(&[]))]);
     etl.run();
     etl.sql(
-        "CREATE TABLE notes (id varchar(40) REFERENCES orders ON DELETE CASCADE);
+        "CREATE TABLE notes (id VARCHAR(40), FOREIGN KEY (id) REFERENCES orders (id) ON DELETE CASCADE);
          INSERT INTO notes VALUES ('o/1')",
     );
     etl.documents(&[("o/1", order(&[("tea", 1)]))]);
-    let failure = etl.call(json!({})).failure();
-    failure.assert("dFakto.SQL.QueryFailed", &["deleting from public.orders", "notes"]);
-    assert!(!failure.cause.contains("MergeKeys"), "{failure:?}");
-    assert_eq!(etl.sql("TABLE notes"), "o/1");
+    for parameterizes in [true, false] {
+        let failure = etl.call(json!({"ParameterizeDeletes": parameterizes})).failure();
+        failure.assert("dFakto.SQL.QueryFailed", &["deleting from", "notes"]);
+        assert!(!failure.cause.contains("MergeKeys"), "{failure:?}");
+        assert_eq!(etl.sql("SELECT * FROM notes"), "o/1");
+    }
+    etl.sql("DELETE FROM notes");
+    assert_eq!(counts(&etl.call(json!({"ParameterizeDeletes": false})).output()), [1, 2, 1]);
 }

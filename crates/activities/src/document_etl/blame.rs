@@ -6,7 +6,7 @@ use super::document::Made;
 use super::pipeline::Stop;
 use super::run::Run;
 use super::state::State;
-use super::statements::{self, on_listed};
+use super::statements;
 use super::threads::refusal;
 use super::write::{Part, documents, loads};
 
@@ -25,7 +25,7 @@ impl Run {
             let ids: Vec<_> = doomed.into_iter().map(|(id, _)| id).collect();
             // The bulk path would put off the checks of the inserts too.
             let target = &targets.tables[table];
-            self.timed(on_listed(&mut *transaction, ("DELETE", ""), target, &ids)).await?;
+            self.timed(statements::delete_listed(&mut *transaction, target, &ids, "")).await?;
         }
         let mut first = None;
         for &table in &targets.order {
@@ -76,7 +76,7 @@ impl Run {
         while suspects.len() > 1 {
             let (some, others) = suspects.split_at(suspects.len() / 2);
             let (ids, own): (Vec<_>, Vec<u64>) = some.iter().copied().unzip();
-            match self.timed(on_listed(&mut *transaction, ("SELECT 1", ""), target, &ids)).await {
+            match self.timed(statements::count(&mut *transaction, target, &ids)).await {
                 Ok(rows) => suspects = if rows > own.iter().sum() { some } else { others },
                 Err(error) => return error.into(),
             }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
 use rows::{Batch, TextReader};
 use stores::{
-    ChunkStream, Column, Dialect, ErrorKind, Load, Mode, Progress, Result, Source, Table,
+    ChunkStream, Column, Dialect, Error, ErrorKind, Load, Mode, Progress, Result, Source, Table,
     TableWriter, Transaction, Wanted,
 };
 
@@ -71,37 +71,54 @@ pub(super) async fn delete_staged(
         writer.write(typed(target, ids)).await?;
         writer.finish().await
     };
-    // The sinks advise on the keys of a load, which a task does not have.
-    deleted.await.map(|loaded| loaded.deleted).map_err(|error| {
-        match error.to_string().split_once(". Use MergeKeys") {
-            Some((cause, _)) => ErrorKind::QueryFailed.because(cause),
-            None => error,
-        }
-    })
+    deleted.await.map(|loaded| loaded.deleted).map_err(without_advice)
 }
 
-/// Runs `DELETE` or `SELECT 1` on the rows of these documents, with the ids as literals, and gives their number.
-pub(super) async fn on_listed(
+/// The same with the ids as literals.
+pub(super) async fn delete_listed(
     transaction: &mut dyn Transaction,
-    (verb, ending): (&str, &str),
     target: &Target,
     ids: &[&str],
+    hint: &str,
 ) -> Result<u64> {
-    let dialect = transaction.dialect();
     let mut rows = 0;
-    for some in ids.chunks(LIST_ITEMS) {
-        if let Some(listed) = listed(&*dialect, target, some)? {
-            rows += transaction.execute(&format!("{verb} {listed}{ending}")).await?;
-        }
+    for condition in conditions(&*transaction.dialect(), target, ids)? {
+        let deleted = transaction.delete(&target.table, &condition, hint).await;
+        rows += deleted.map_err(without_advice)?;
     }
     Ok(rows)
 }
 
-fn listed(dialect: &dyn Dialect, target: &Target, ids: &[&str]) -> Result<Option<String>> {
+/// The number of rows that have these ids.
+pub(super) async fn count(
+    transaction: &mut dyn Transaction,
+    target: &Target,
+    ids: &[&str],
+) -> Result<u64> {
+    let (dialect, mut rows) = (transaction.dialect(), 0);
+    let table = dialect.table(&target.table.name);
+    for condition in conditions(&*dialect, target, ids)? {
+        rows += transaction.execute(&format!("SELECT 1 FROM {table} t WHERE {condition}")).await?;
+    }
+    Ok(rows)
+}
+
+/// The stores advise on the keys of a load, which a task does not have.
+fn without_advice(error: Error) -> Error {
+    match error.to_string().split_once(". Use MergeKeys") {
+        Some((cause, _)) => ErrorKind::QueryFailed.because(cause),
+        None => error,
+    }
+}
+
+/// A condition on the rows `t` for each list of ids. None is ever NULL, so each can be negated.
+fn conditions(dialect: &dyn Dialect, target: &Target, ids: &[&str]) -> Result<Vec<String>> {
     let (ids, column) = (typed(target, ids), target.id_column());
     let spelled = (0..ids.len()).filter_map(|row| ids.text(row, 0));
     let literals = spelled.map(|id| dialect.literal(&id, &column.logical));
-    let literals = literals.collect::<Result<Vec<_>>>()?.join(", ");
-    let (table, column) = (dialect.table(&target.table.name), dialect.identifier(&column.name));
-    Ok((!ids.is_empty()).then(|| format!("FROM {table} WHERE {column} IN ({literals})")))
+    let (literals, name) =
+        (literals.collect::<Result<Vec<_>>>()?, dialect.identifier(&column.name));
+    let among =
+        |list: &[String]| format!("t.{name} IS NOT NULL AND t.{name} IN ({})", list.join(", "));
+    Ok(literals.chunks(LIST_ITEMS).map(among).collect())
 }

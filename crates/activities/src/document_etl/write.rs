@@ -145,8 +145,8 @@ impl Writer<'_> {
         let deleted = match (plan.parameterizes_deletes, hint) {
             (true, None) => run.timed(statements::delete_staged(transaction, target, &ids)).await,
             (_, hint) => {
-                let statement = ("DELETE", hint.unwrap_or_default());
-                run.timed(statements::on_listed(transaction, statement, target, &ids)).await
+                let hint = hint.unwrap_or_default();
+                run.timed(statements::delete_listed(transaction, target, &ids, hint)).await
             }
         };
         let deleted = deleted.map_err(|error| error.at(format!("deleting from {name}")))?;

@@ -111,6 +111,23 @@ pub(super) async fn delete_all(connection: &mut Connection, target: &Target) -> 
     }
 }
 
+/// Deletes the rows, called `t`, that meet a condition, and gives their number.
+pub(super) async fn delete_some(
+    connection: &mut Connection,
+    target: &Target,
+    condition: &str,
+    intercepted: bool,
+) -> Result<u64> {
+    let doomed = format!("FROM {} t WHERE {condition}", target.sql);
+    let guard = DeleteGuard::start(connection, target).await?;
+    let deleted = connection.execute(&format!("DELETE {doomed}")).await?.count;
+    guard.check(connection, deleted).await?;
+    if intercepted && connection.has_rows(&doomed).await? {
+        return Err(kept());
+    }
+    Ok(deleted)
+}
+
 /// Deletes every row and runs the `INSERT … SELECT` in one statement. Gives the rows deleted and inserted.
 pub(super) async fn swap(
     connection: &mut Connection,

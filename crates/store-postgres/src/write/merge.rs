@@ -2,7 +2,7 @@
 
 use stores::{ErrorKind, Loaded, Mode, Result};
 
-use super::clearing::{self, DeleteGuard};
+use super::clearing;
 use super::stage::{STAGE, names};
 use super::target::Target;
 use crate::catalog::Attribute;
@@ -128,18 +128,8 @@ impl<'a> Merge<'a> {
 
     async fn delete(&self, connection: &mut Connection) -> Result<u64> {
         let not = if matches!(self.mode, Mode::Delete { .. }) { "" } else { "NOT" };
-        let doomed = format!(
-            "FROM {} t WHERE {not} EXISTS (SELECT FROM {STAGE} s WHERE {})",
-            self.target.sql,
-            self.same_key()
-        );
-        let guard = DeleteGuard::start(connection, self.target).await?;
-        let deleted = connection.execute(&format!("DELETE {doomed}")).await?.count;
-        guard.check(connection, deleted).await?;
-        if self.intercepted && connection.has_rows(&doomed).await? {
-            return Err(clearing::kept());
-        }
-        Ok(deleted)
+        let doomed = format!("{not} EXISTS (SELECT FROM {STAGE} s WHERE {})", self.same_key());
+        clearing::delete_some(connection, self.target, &doomed, self.intercepted).await
     }
 
     fn same_key(&self) -> String {

@@ -131,6 +131,12 @@ impl Transaction for PostgresTransaction {
         Ok(Box::new(Writer::new(connection, target, load, reader(source))))
     }
 
+    async fn delete(&mut self, table: &Table, condition: &str, _hint: &str) -> Result<u64> {
+        let (connection, target) = self.at(table)?;
+        let intercepted = clearing::surroundings(connection, target, None).await?.intercepted;
+        clearing::delete_some(connection, target, condition, intercepted).await
+    }
+
     async fn generation(&mut self, table: &Table) -> Result<Option<Generation>> {
         let (connection, target) = self.at(table)?;
         records::generation(connection, target).await

@@ -19,6 +19,10 @@ pub(super) struct Deletion<'a> {
 impl Deletion<'_> {
     /// Gives the number of rows deleted.
     pub(super) async fn run(&self, link: &mut Link) -> Result<u64> {
+        self.run_with_hint(link, "").await
+    }
+
+    pub(super) async fn run_with_hint(&self, link: &mut Link, hint: &str) -> Result<u64> {
         let (table, condition) =
             (link.syntax.table(&self.table.name), self.condition.unwrap_or("1 = 1"));
         let doomed = format!("{table} t WHERE {condition}");
@@ -60,7 +64,7 @@ impl Deletion<'_> {
         }
 
         let sql = match self.condition {
-            Some(condition) => link.syntax.delete(&table, condition),
+            Some(condition) => link.syntax.delete(&table, condition) + hint,
             None => format!("DELETE FROM {table}"),
         };
         // As BadData, a refusal would be taken for the fault of the row that is being written.

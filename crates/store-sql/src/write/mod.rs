@@ -21,6 +21,7 @@ use stores::{
     Rival, Source, Structure, Table, TableName, TableWriter, Transaction, Workspace,
 };
 
+use self::clearing::{ADVICE, Deletion};
 use self::records::Records;
 use self::writer::Writer;
 use crate::engine::Purpose;
@@ -162,6 +163,13 @@ impl Transaction for SqlTransaction {
     async fn has_rows(&mut self, table: &Table) -> Result<bool> {
         let sql = self.link.syntax.table(&table.name);
         self.link.has_rows(&sql).await
+    }
+
+    async fn delete(&mut self, table: &Table, condition: &str, hint: &str) -> Result<u64> {
+        let (table, condition) = (&self.target(table)?, Some(condition));
+        self.has_written = true;
+        let deletion = Deletion { table, condition, checks_wait: true, advice: ADVICE };
+        deletion.run_with_hint(&mut self.link, hint).await
     }
 
     async fn generation(&mut self, table: &Table) -> Result<Option<Generation>> {

@@ -120,13 +120,14 @@ fn another_file_with_a_changed_script_deletes_nothing_unasked() {
 }
 
 #[test]
-fn a_task_whose_ledger_was_dropped_takes_its_rows_over() {
+fn a_task_whose_ledger_was_dropped_takes_its_rows_over_with_reset() {
     let etl = Etl::on_postgresql().with_items(NAMES.0, NAMES.1);
     etl.documents(&[("1", named("a"))]);
     for lost in ["_transload_documents", "_transload_records"] {
         etl.run();
         etl.sql(&format!("DROP TABLE {lost}"));
-        assert_eq!(etl.run(), [1, 1, 1]);
+        etl.call(json!({})).failure().assert("dFakto.SQL.QueryFailed", &["Reset"]);
+        assert_eq!(counts(&etl.call(json!({"Reset": true})).output()), [1, 1, 1]);
         assert_eq!(etl.items(), "1|a");
     }
 }

@@ -5,7 +5,8 @@ use super::*;
 on_each_engine!(
     two_tasks_fill_one_table,
     no_delete_cascades_into_another_table,
-    a_first_run_takes_over_the_rows_of_its_documents
+    only_reset_takes_over_rows,
+    a_first_run_doubles_no_row_of_an_insert_only_table
 );
 
 fn two_tasks_fill_one_table(etl: Etl) {
@@ -32,17 +33,41 @@ fn two_tasks_fill_one_table(etl: Etl) {
     assert_eq!(etl.items(), "1|b 2|z");
 }
 
-fn a_first_run_takes_over_the_rows_of_its_documents(etl: Etl) {
+fn only_reset_takes_over_rows(etl: Etl) {
     let etl = etl.with_items(NAMES.0, NAMES.1);
     etl.sql("INSERT INTO items VALUES ('1', 'old'), ('other', 'kept')");
     etl.documents(&[("1", named("a")), ("2", named("b"))]);
-    assert_eq!(etl.run(), [2, 2, 1]);
+    for _ in 0..2 {
+        etl.call(json!({})).failure().assert("dFakto.SQL.QueryFailed", &["document 1", "Reset"]);
+    }
+    assert_eq!(etl.items(), "1|old other|kept");
+    let output = etl.call(json!({"Reset": true})).output();
+    assert_eq!(counts(&output), [2, 2, 1]);
+    assert!(output["notes"].to_string().contains("did not write"), "{output}");
     etl.sql("INSERT INTO items VALUES ('2', 'foreign')");
     etl.documents(&[("1", named("c")), ("2", named("d"))]);
     etl.call(json!({}))
         .failure()
         .assert("dFakto.SQL.QueryFailed", &["document 2", "did not write"]);
     assert_eq!(etl.items(), "1|a 2|b 2|foreign other|kept");
+}
+
+fn a_first_run_doubles_no_row_of_an_insert_only_table(etl: Etl) {
+    let mut etl = etl.with_items(NAMES.0, NAMES.1);
+    etl.task["SqlTables"][0]["InsertOnlyMode"] = true.into();
+    etl.sql("INSERT INTO items VALUES ('other', 'kept')");
+    etl.documents(&[("1", named("a"))]);
+    etl.run();
+    etl.documents(&[("2", named("b")), ("1", named("a"))]);
+    etl.task["Name"] = "Renamed".into();
+    etl.call(json!({})).failure().assert("dFakto.SQL.QueryFailed", &["document 1", "beside"]);
+    assert_eq!(etl.items(), "1|a other|kept");
+    etl.call(json!({"Reset": true})).output();
+    etl.documents(&[("2", named("b"))]);
+    etl.run();
+    etl.documents(&[("2", named("b")), ("1", named("c"))]);
+    etl.run();
+    assert_eq!(etl.items(), "1|a 1|a 1|c 2|b other|kept");
 }
 
 #[test]

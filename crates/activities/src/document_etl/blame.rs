@@ -20,9 +20,9 @@ impl Run {
     ) -> Result<Option<Error>, Stop> {
         let (plan, targets) = (&self.work.plan, &self.work.targets);
         let mut transaction = self.begin(state).await?;
-        for &table in targets.order.iter().rev() {
-            let doomed = self.doomed((table, &state.slots[self.slots[table]]), documents(all));
-            let ids: Vec<_> = doomed.into_iter().map(|(id, _)| id).collect();
+        for &table in targets.order.iter().rev().filter(|at| !targets.tables[**at].is_insert_only) {
+            let claimed = self.claimed((table, &state.slots[self.slots[table]]), documents(all));
+            let ids: Vec<_> = claimed.into_iter().map(|(id, _)| id).collect();
             // The bulk path would put off the checks of the inserts too.
             let target = &targets.tables[table];
             self.timed(statements::delete_listed(&mut *transaction, target, &ids, "")).await?;
@@ -64,15 +64,15 @@ impl Run {
         Ok(first)
     }
 
-    /// The error for a delete that met rows of others, with an id that they have.
+    /// The error for a batch that met rows of others, with an id that they have.
     pub(super) async fn trespass(&self, state: &State, all: &[Made], table: usize) -> Stop {
         let target = &self.work.targets.tables[table];
-        let doomed = self.doomed((table, &state.slots[self.slots[table]]), documents(all));
+        let claimed = self.claimed((table, &state.slots[self.slots[table]]), documents(all));
         let mut transaction = match self.begin(state).await {
             Ok(transaction) => transaction,
             Err(stop) => return stop,
         };
-        let mut suspects = &doomed[..];
+        let mut suspects = &claimed[..];
         while suspects.len() > 1 {
             let (some, others) = suspects.split_at(suspects.len() / 2);
             let (ids, own): (Vec<_>, Vec<u64>) = some.iter().copied().unzip();
@@ -85,9 +85,15 @@ impl Run {
             "document {}: table {} has rows with this id that the task did not write, so the batch changed nothing",
             suspects[0].0, target.table.name
         );
+        let remedy = match target.is_insert_only {
+            true => "To add this task's rows beside them",
+            false => {
+                "If these rows are this task's to replace, as after a move from RavenDB's own ETL"
+            }
+        };
         let advice = format!(
-            "Another task or program writes the same id, or the collation of {} takes two ids for one. \
-             If these rows are this task's to replace, run it once with Reset",
+            "Another task or program has written the same id, or the collation of {} takes two ids for one. \
+             {remedy}, run it once with Reset",
             target.id_column().name
         );
         ErrorKind::QueryFailed.because(cause).and(advice).into()

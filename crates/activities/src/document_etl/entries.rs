@@ -60,32 +60,31 @@ impl Run {
     }
 
     /// The ids whose rows a table loses, each with the number of rows that the task has written under it.
-    pub(super) fn doomed<'a>(
+    /// For an insert-only table, those that it must not have yet.
+    pub(super) fn claimed<'a>(
         &self,
         (table, slot): (usize, &Slot),
         documents: impl Iterator<Item = &'a Document>,
     ) -> Vec<(&'a str, u64)> {
-        if self.work.targets.tables[table].is_insert_only {
-            return Vec::new();
-        }
-        let mut doomed = Vec::new();
+        let (target, mut claimed) = (&self.work.targets.tables[table], Vec::new());
         for document in documents.filter(|document| document.refusal.is_none()) {
             let own = document.old.as_ref().map(|old| (old.id.as_str(), self.rows_of(old, table)));
             let own = own.filter(|(_, rows)| *rows > 0);
-            doomed.extend(own);
+            claimed.extend(own.filter(|_| !target.is_insert_only));
             // Rows of others under this id are either replaced or found out.
-            let claims_id = match slot.adopts {
+            let gives_rows = match slot.adopts {
                 true => document.rows.iter().any(|rows| *rows > 0) && self.reaches(document, table),
-                false => slot.is_shared && document.rows.get(table).is_some_and(|rows| *rows > 0),
+                false => document.rows.get(table).is_some_and(|rows| *rows > 0),
             };
-            if claims_id
-                && own.is_none_or(|(id, _)| id != document.id)
+            if gives_rows
+                && slot.is_guarded(target)
+                && own.is_none_or(|(id, _)| id != document.id && !target.is_insert_only)
                 && self.may_meet(table, &document.id)
             {
-                doomed.push((&document.id, 0));
+                claimed.push((&document.id, 0));
             }
         }
-        doomed
+        claimed
     }
 
     fn reaches(&self, document: &Document, table: usize) -> bool {

@@ -52,7 +52,9 @@ impl Writer<'_> {
         // What a script has read in this run may have changed before the checkpoint.
         next.reviewed = next.checkpoint.clone().filter(|_| self.output.documents == written_before);
         if !next.has_rejects {
-            next.slots.iter_mut().for_each(|slot| slot.adopts = false);
+            next.slots
+                .iter_mut()
+                .for_each(|slot| (slot.adopts, slot.is_inherited) = (false, false));
         }
         if next != *state {
             run.commit(run.begin(&state).await?, &mut next).await?;

@@ -78,8 +78,8 @@ impl Run {
 
         let mut present = Vec::new();
         for (target, slot) in targets.tables.iter().zip(&slots) {
-            let is_worth_a_scan = state.slots[*slot].is_shared
-                && !(state.is_complete || target.is_insert_only || target.is_indexed)
+            let is_worth_a_scan = state.slots[*slot].is_guarded(target)
+                && !(state.is_complete || target.is_indexed)
                 && target.id_column().logical.is_text();
             present.push(match is_worth_a_scan {
                 true => {

@@ -52,6 +52,9 @@ pub(super) struct Slot {
     pub(super) is_shared: bool,
     /// Whether rows that have a document's id are taken for that document's, whoever wrote them.
     pub(super) adopts: bool,
+    /// Whether it had rows when the task first met it, and not all documents have been held against them yet.
+    #[serde(default)]
+    pub(super) is_inherited: bool,
 }
 
 /// What the tasks that write one table tell each other.
@@ -133,11 +136,11 @@ impl State {
         });
         let slot = &mut self.slots[index];
         let change = if known.is_none() {
-            slot.is_shared = generation.is_some();
-            slot.adopts = slot.is_shared && writers.tasks.len() == 1;
+            (slot.is_shared, slot.is_inherited) = (generation.is_some(), generation.is_some());
             Some("is new")
         } else if slot.generation.is_some() && generation.is_none() {
             (slot.emptied_in, slot.is_shared, slot.adopts) = (self.epoch + 1, false, false);
+            slot.is_inherited = false;
             writers.emptyings += 1;
             Some("has been emptied")
         } else if slot.generation.is_some()
@@ -162,6 +165,12 @@ impl State {
 }
 
 impl Slot {
+    /// Whether a document's first rows must not meet rows of others with its id. An insert-only table never loses
+    /// those, so it is only kept from getting again what an earlier task has written.
+    pub(super) fn is_guarded(&self, target: &Target) -> bool {
+        if target.is_insert_only { self.is_inherited && !self.adopts } else { self.is_shared }
+    }
+
     /// Whether the table still has the rows that it had at the last commit.
     pub(super) fn holds(&self, now: Option<&Generation>) -> bool {
         self.generation.is_none() || still_holds(self.generation.as_ref(), now)

@@ -24,7 +24,7 @@ pub(super) struct Writer<'a> {
 enum Setback {
     /// A table may have refused some row.
     Refused(Error),
-    /// A delete in this table met more rows than the task had written.
+    /// This table has more rows of the batch's ids than the task has written.
     Trespass(usize),
     Stopped(Stop),
 }
@@ -130,9 +130,15 @@ impl Writer<'_> {
         let (plan, target) = (&run.work.plan, &run.work.targets.tables[table]);
         let slot = &state.slots[run.slots[table]];
         let (ids, own): (Vec<_>, Vec<_>) =
-            run.doomed((table, slot), documents(all)).into_iter().unzip();
+            run.claimed((table, slot), documents(all)).into_iter().unzip();
         if ids.is_empty() {
             return Ok(0);
+        }
+        if target.is_insert_only {
+            return match run.timed(statements::count(transaction, target, &ids)).await? {
+                0 => Ok(0),
+                _ => Err(Setback::Trespass(table)),
+            };
         }
         let name = &target.table.name;
         if !target.is_indexed {
@@ -150,10 +156,14 @@ impl Writer<'_> {
             }
         };
         let deleted = deleted.map_err(|error| error.at(format!("deleting from {name}")))?;
-        match deleted > own.iter().sum() && !slot.adopts {
-            true => Err(Setback::Trespass(table)),
-            false => Ok(deleted),
+        if deleted > own.iter().sum() {
+            if !slot.adopts {
+                return Err(Setback::Trespass(table));
+            }
+            self.output
+                .note(format!("Reset has replaced rows of {name} that the task did not write."));
         }
+        Ok(deleted)
     }
 
     async fn update_ledger(

@@ -6,6 +6,7 @@ on_each_engine!(
     the_last_text_of_a_document_holds,
     two_scripts_share_a_table,
     an_insert_only_table_gets_each_text_once,
+    versions_that_later_files_replace_are_not_written_again,
     an_emptied_table_is_filled_again,
     a_unique_value_passes_from_a_deleted_document_to_a_new_one,
 );
@@ -55,6 +56,33 @@ fn an_insert_only_table_gets_each_text_once(etl: Etl) {
     etl.documents(&[("3", named("d"))]);
     etl.run();
     assert_eq!(etl.items(), "1|a 1|c 2|b 3|d 3|d 3|e");
+}
+
+fn versions_that_later_files_replace_are_not_written_again(etl: Etl) {
+    let mut etl = etl.with_items(NAMES.0, NAMES.1);
+    etl.task["SqlTables"][0]["InsertOnlyMode"] = true.into();
+    (etl.task["BatchSize"], etl.task["Source"]["FileToken"]) =
+        (1.into(), "file://files/*.json".into());
+    for (file, id, name) in
+        [(1, "x", "a"), (2, "x", "b"), (3, "x", "a"), (4, "x", "c"), (0, "X", "d")]
+    {
+        etl.sandbox.file(&format!("{file}.json"), json!({"id": id, "Name": name}).to_string());
+        assert_eq!(etl.run(), [1, 1, 0], "file {file}");
+    }
+    assert_eq!(counts(&etl.call(json!({"Reset": true})).output()), [2, 0, 0]);
+    assert_eq!(etl.sql("SELECT name FROM items ORDER BY 1"), "a a b c d");
+}
+
+#[test]
+fn a_failed_run_leaves_no_row_at_a_replaced_version() {
+    let mut etl = Etl::on_postgresql().with_items(NAMES.0, NAMES.1);
+    etl.task["BatchSize"] = 1.into();
+    let (old, new) = (("1", named("old")), ("1", named("new")));
+    etl.documents(&[old.clone(), new.clone()]);
+    etl.run();
+    etl.documents(&[old, ("2", named("a")), ("3", named(&"long".repeat(9))), new]);
+    etl.call(json!({})).failure().assert("Transload.BadData", &["document 3"]);
+    assert_eq!(etl.items(), "1|new 2|a");
 }
 
 fn an_emptied_table_is_filled_again(etl: Etl) {

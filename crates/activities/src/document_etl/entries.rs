@@ -5,9 +5,6 @@ use super::ledger::Entry;
 use super::run::Run;
 use super::state::Slot;
 
-/// Bounds an entry.
-const MAX_OTHER_TEXTS: usize = 1000;
-
 impl Run {
     /// The entry that a document has after its batch, if any.
     pub(super) fn entry(&self, document: &Document) -> Option<Entry> {
@@ -44,19 +41,7 @@ impl Run {
             rows,
             loaded: document.loaded.clone(),
             rejected: None,
-            others: self.other_texts(document, digest),
         })
-    }
-
-    /// A file that holds a document twice gives both texts whenever it is read, and neither is new then.
-    fn other_texts(&self, document: &Document, digest: u64) -> Vec<u64> {
-        let inserts_only = self.work.targets.tables.iter().any(|target| target.is_insert_only);
-        let Some(old) = document.old.as_ref().filter(|_| inserts_only) else { return Vec::new() };
-        let texts = || old.text.iter().chain(&old.others).copied();
-        if !document.is_repeated && !texts().any(|text| text == digest) {
-            return Vec::new();
-        }
-        texts().filter(|text| *text != digest).take(MAX_OTHER_TEXTS).collect()
     }
 
     /// The ids whose rows a table loses, each with the number of rows that the task has written under it.

@@ -52,9 +52,6 @@ pub(super) struct Entry {
     /// The digest of a text that was rejected since, and is to be tried again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) rejected: Option<u64>,
-    /// Other texts that the source holds under this id, and whose rows an insert-only table has.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) others: Vec<u64>,
 }
 
 pub(super) fn digest(text: &str) -> u64 {

@@ -78,9 +78,11 @@ impl Writer<'_> {
         let (plan, state) = (&self.run.work.plan, self.run.state.lock().await.clone());
         // By the old checkpoint, a source refuses to take the place of another unasked.
         if state.starts_over && state.checkpoint.is_some() && !is_trusted {
-            source.feed(plan.start(state.checkpoint.clone())).await?;
+            source.feed(plan.start(state.checkpoint.clone()), false).await?;
         }
-        source.feed(plan.start(state.checkpoint.filter(|_| !state.starts_over))).await
+        // A first run need not wait for the source's end where a later text takes an earlier one's place.
+        let last_only = !self.run.is_first || plan.has_insert_only_table();
+        source.feed(plan.start(state.checkpoint.filter(|_| !state.starts_over)), last_only).await
     }
 
     fn hasher(&self, feed: &dyn Feed) -> Hasher {

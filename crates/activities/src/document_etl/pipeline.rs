@@ -120,7 +120,7 @@ impl Pipeline<'_> {
             let changes = Arc::new(changes);
             let shared = changes.clone();
             let mut documents = off_thread(move || triage::distinct(&shared, hasher)).await?;
-            documents.iter_mut().for_each(|one| one.is_repeated |= seen.insert(one.hash));
+            documents.iter_mut().for_each(|one| one.is_repeated = seen.insert(one.hash));
             if let Some(run) = self.run {
                 // The ledger knows of a document only once its batch has committed.
                 under_way.retain(|(number, _)| *number > *taken.borrow());

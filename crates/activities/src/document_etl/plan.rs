@@ -116,6 +116,10 @@ impl Plan {
         Start { checkpoint, collections, max_changes: self.batch_documents, max_bytes: BATCH_BYTES }
     }
 
+    pub(super) fn has_insert_only_table(&self) -> bool {
+        self.tables.iter().any(|table| table.insert_only_mode)
+    }
+
     pub(super) fn loads_documents(&self) -> bool {
         self.transforms.iter().any(|transform| transform.script.loads_documents())
     }

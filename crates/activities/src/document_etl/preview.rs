@@ -36,7 +36,7 @@ pub(super) async fn show(
     max_rejects: Option<u64>,
     output: &mut Output,
 ) -> Result<(), Stop> {
-    let mut feed = source.feed(work.plan.start(None)).await?;
+    let mut feed = source.feed(work.plan.start(None), work.plan.has_insert_only_table()).await?;
     let (lookups, hasher) = (&*feed.lookups(), Hasher::new(&work.plan.name, feed.ignores_case()));
     let mut preview = Preview {
         targets: &work.targets,

@@ -18,9 +18,8 @@ pub(super) fn distinct(changes: &Changes, hasher: Hasher) -> Result<Vec<Document
         document.hash = hasher.of(&document.id);
         if document.event != Event::Broken {
             let place = *places.entry(document.hash).or_insert(documents.len());
-            if let Some(later) = documents.get_mut(place) {
+            if let Some(later) = documents.get(place) {
                 hasher.require_same(&later.id, &document.id)?;
-                later.is_repeated = true;
                 continue;
             }
         }
@@ -69,7 +68,7 @@ impl Run {
                     *digest = old.rejected.or(old.text).unwrap_or(*digest);
                 }
                 let is_same = old.text == Some(*digest) && old.id == document.id;
-                if is_same || old.others.contains(digest) {
+                if is_same {
                     let tables = self.work.targets.tables.iter().enumerate();
                     let kept = tables.filter(|(table, target)| {
                         target.is_insert_only && self.rows_of(&old, *table) > 0

@@ -25,7 +25,7 @@ use super::heading::Metadata;
 use super::index::LazyIndex;
 use super::spool::Spool;
 use super::trail::{Listed, Trail};
-use super::{Batches, Deletes, everything};
+use super::{Batches, Deletes, everything, versions};
 
 const KIND: &str = "files";
 /// How many small files are fetched while one is parsed.
@@ -56,7 +56,11 @@ struct Listing {
 }
 
 impl DocumentFiles {
-    pub(super) async fn feed(self: Arc<Self>, start: Start) -> Result<Box<dyn Feed>> {
+    pub(super) async fn feed(
+        self: Arc<Self>,
+        start: Start,
+        last_only: bool,
+    ) -> Result<Box<dyn Feed>> {
         let (earlier, token) = (start.position::<Position>(KIND)?, self.token.to_string());
         let earlier_token = earlier.as_ref().map(|earlier| earlier.token.as_str());
         let what = format!("files, {}", earlier_token.unwrap_or_default());
@@ -66,6 +70,7 @@ impl DocumentFiles {
         let reading = serde_json::json!([token, json.path, encoding, self.id_key, self.collection]);
         let trail = Trail::new(&reading.to_string());
         let mut position = Position { token, trail: trail.clone(), must_compare: true };
+        let interim = checkpoint(KIND, &position);
         if let Some(earlier) = earlier
             && let Some(trail) = trail.follow(&earlier.trail, &listing.files, &*self.store).await?
         {
@@ -75,7 +80,13 @@ impl DocumentFiles {
             true => Census::Due(listing.clone().all(start.collections.clone())),
             false => Census::Unneeded,
         };
+        let way = match last_only && position.trail.files < listing.files.len() {
+            true => Way::ToSpool(start.clone()),
+            false => Way::Straight,
+        };
         Ok(Box::new(FileFeed {
+            way,
+            interim,
             reading: listing.clone().read(position.clone(), start)?,
             lookups: LazyIndex::of(Spool::keep(listing.all(None))),
             position,
@@ -256,15 +267,35 @@ impl Read for Hashed {
 struct FileFeed {
     source: Arc<DocumentFiles>,
     reading: Reading,
+    way: Way,
+    /// The checkpoint of spooled batches. They have gaps that only later files fill, so it is before the first file.
+    interim: String,
     position: Position,
     census: Census,
     lookups: Arc<LazyIndex>,
     empty_files: usize,
 }
 
-#[async_trait]
-impl Feed for FileFeed {
-    async fn next(&mut self) -> Result<Option<Changes>> {
+enum Way {
+    Straight,
+    ToSpool(Start),
+    Spooled(Batches),
+}
+
+impl FileFeed {
+    async fn spool(&mut self, start: Start) -> Result<Batches> {
+        let is_whole = self.position.trail.files == 0;
+        let read = stream::try_unfold(&mut *self, |feed| async move {
+            Ok(feed.read().await?.map(|changes| (changes, feed)))
+        });
+        let spool = versions::last_only(Spool::keep(read.boxed()).await?).await?;
+        if let (true, Census::Due(batches)) = (is_whole, &mut self.census) {
+            *batches = spool.replay(everything());
+        }
+        Ok(spool.replay(start))
+    }
+
+    async fn read(&mut self) -> Result<Option<Changes>> {
         match self.reading.next().await? {
             Event::Batch(changes) => Ok(Some(changes)),
             Event::End { trail, empty_files } => {
@@ -272,6 +303,20 @@ impl Feed for FileFeed {
                 Ok(None)
             }
         }
+    }
+}
+
+#[async_trait]
+impl Feed for FileFeed {
+    async fn next(&mut self) -> Result<Option<Changes>> {
+        if let Way::ToSpool(start) = &self.way {
+            let start = start.clone();
+            self.way = Way::Spooled(self.spool(start).await?);
+        }
+        let Way::Spooled(batches) = &mut self.way else { return self.read().await };
+        let Some(mut changes) = batches.try_next().await? else { return Ok(None) };
+        changes.checkpoint = self.interim.clone();
+        Ok(Some(changes))
     }
 
     async fn existing(&mut self, _known: Option<u64>) -> Result<Existing> {

@@ -13,16 +13,16 @@ use twox_hash::XxHash64;
 use super::spool::{Records, Spool};
 
 const SCAN_BYTES: usize = 256 * 1024;
-const RECORD_BYTES: usize = 2048;
+pub(super) const RECORD_BYTES: usize = 2048;
 /// The records that are indexed between two chances to be cancelled.
-const STEP: usize = 65_536;
+pub(super) const STEP: usize = 65_536;
 
 pub(super) struct LazyIndex(Shared<BoxFuture<'static, Result<Arc<Index>>>>);
 
-struct Index {
-    spool: Spool,
+pub(super) struct Index {
+    pub(super) spool: Spool,
     /// The hash of each folded id with its record's offset, in order.
-    places: Vec<(u64, u64)>,
+    pub(super) places: Vec<(u64, u64)>,
 }
 
 impl LazyIndex {
@@ -45,7 +45,7 @@ impl Lookups for LazyIndex {
 }
 
 impl Index {
-    async fn build(spool: Spool) -> Result<Self> {
+    pub(super) async fn build(spool: Spool) -> Result<Self> {
         let mut scan = (spool.records(0, SCAN_BYTES), Vec::new(), false);
         while !scan.2 {
             scan = off_thread(move || {

@@ -8,6 +8,7 @@ mod query;
 mod rows;
 mod spool;
 mod trail;
+mod versions;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -139,10 +140,12 @@ impl DocumentSourceInput {
 
 impl DocumentSource {
     /// A query takes a connection here, and again for a list of ids and for the first `load()`, and holds none in between.
-    pub(crate) async fn feed(&self, start: Start) -> Result<Box<dyn Feed>> {
+    ///
+    /// With `last_only`, files and queries give no document that a later one of its id replaces, as a store never does.
+    pub(crate) async fn feed(&self, start: Start, last_only: bool) -> Result<Box<dyn Feed>> {
         match self {
-            Self::Files(files) => files.clone().feed(start).await,
-            Self::Query(query) => query.clone().feed(start).await,
+            Self::Files(files) => files.clone().feed(start, last_only).await,
+            Self::Query(query) => query.clone().feed(start, last_only).await,
             Self::Store(store) => store.feed(start).await,
         }
     }

@@ -14,7 +14,7 @@ use super::census::Census;
 use super::index::LazyIndex;
 use super::rows::Layout;
 use super::spool::Spool;
-use super::{Batches, Deletes, everything};
+use super::{Batches, Deletes, everything, versions};
 use crate::bulk_insert::columns::require;
 use crate::source::{DatabaseSupply, Incremental};
 
@@ -41,7 +41,11 @@ struct Position {
 }
 
 impl DocumentQuery {
-    pub(super) async fn feed(self: Arc<Self>, start: Start) -> Result<Box<dyn Feed>> {
+    pub(super) async fn feed(
+        self: Arc<Self>,
+        start: Start,
+        last_only: bool,
+    ) -> Result<Box<dyn Feed>> {
         let earlier = start.position::<Position>(KIND)?;
         let mut position = Position { params: self.params(), ..Position::default() };
         let earlier_params = earlier.as_ref().map(|earlier| earlier.params.as_str());
@@ -57,7 +61,10 @@ impl DocumentQuery {
             let after = position.watermark.clone();
             next = source.narrow(&Increment { column, after, overlap: *overlap }).await?;
         }
-        let spool = layout.spool(self.clone(), source).await?;
+        let mut spool = layout.spool(self.clone(), source).await?;
+        if last_only {
+            spool = versions::last_only(spool).await?;
+        }
         let ids = Start { collections: start.collections.clone(), ..everything() };
         let (lookups, existing) = if position.watermark.is_none() {
             (LazyIndex::of(future::ok(spool.clone())), spool.replay(ids))

@@ -17,7 +17,11 @@ const BUFFER_BYTES: usize = 256 * 1024;
 const HEAD_BYTES: usize = 1 + 3 * 8;
 
 #[derive(Clone)]
-pub(super) struct Spool(Arc<File>);
+pub(super) struct Spool {
+    file: Arc<File>,
+    /// The offsets of the records that a replay leaves out, in order.
+    left_out: Arc<Vec<u64>>,
+}
 
 impl Spool {
     /// Keeps all that is no delete.
@@ -27,15 +31,24 @@ impl Spool {
             let file = file.clone();
             off_thread(move || write(&file, &changes).map_err(|error| spool_error(&error))).await?;
         }
-        Ok(Self(file))
+        Ok(Self { file, left_out: Arc::default() })
+    }
+
+    pub(super) fn without(self, offsets: Vec<u64>) -> Self {
+        Self { left_out: Arc::new(offsets), ..self }
     }
 
     /// The documents again. One of an unwanted collection comes as a delete, since it may have been in a wanted one.
     pub(super) fn replay(&self, start: Start) -> Batches {
-        let step = |(mut records, start): (Records, Start)| {
+        let left_out = self.left_out.clone();
+        let step = move |(mut records, start): (Records, Start)| {
+            let left_out = left_out.clone();
             off_thread(move || {
                 let mut changes = Changes::default();
-                while let Some(change) = records.read()? {
+                while let (offset, Some(change)) = (records.offset, records.read()?) {
+                    if left_out.binary_search(&offset).is_ok() {
+                        continue;
+                    }
                     changes.push(match change {
                         Change::Put { id, collection, .. } if !start.wants(collection) => {
                             Change::Delete { id }
@@ -54,7 +67,7 @@ impl Spool {
 
     /// Reads from the record at this offset on.
     pub(super) fn records(&self, offset: u64, buffer_bytes: usize) -> Records {
-        let file = BufReader::with_capacity(buffer_bytes, At { file: self.0.clone(), offset });
+        let file = BufReader::with_capacity(buffer_bytes, At { file: self.file.clone(), offset });
         Records { file, texts: Vec::new(), offset }
     }
 }

@@ -1,5 +1,6 @@
 //! What `DocumentEtl` writes, whatever the source.
 
+mod beside;
 mod changes;
 mod faults;
 mod from_ravendb;

@@ -1,8 +1,13 @@
 //! Runs that are killed, that meet each other, or whose scripts do not end.
 
 use super::*;
+use crate::engines::cases::once::strike_task;
 
-on_each_engine!(a_killed_run_doubles_no_row, runs_at_once_write_each_row_once);
+on_each_engine!(
+    a_killed_run_doubles_no_row,
+    a_kill_in_a_transaction_keeps_the_old_rows,
+    runs_at_once_write_each_row_once
+);
 
 const IDS: [&str; 6] = ["1", "2", "3", "4", "5", "6"];
 
@@ -32,6 +37,33 @@ fn runs_at_once_write_each_row_once(etl: Etl) {
     let mut runs = [(); 3].map(|()| etl.sandbox.start_call("DocumentEtl", &etl.task));
     assert_eq!(runs.iter_mut().map(|run| counts(&run.wait().output())[1]).sum::<u64>(), 6);
     assert_eq!(etl.items(), "1|a 2|a 3|a 4|a 5|a 6|a");
+}
+
+fn a_kill_in_a_transaction_keeps_the_old_rows(etl: Etl) {
+    let mut etl = etl.with_orders();
+    etl.documents(&[("1", order(&[("old", 1)]))]);
+    etl.run();
+    etl.documents(&[("1", order(&[("new", 1)]))]);
+    // A batch asks whether the task is still its worker's when all is written and nothing committed.
+    let task = ("DocumentEtl", etl.task.clone());
+    let output = strike_task(&mut etl.bench, task, "SendTaskHeartbeat", false).unwrap();
+    assert_eq!((counts(&output), etl.lines()), ([1, 2, 2], "1|new|1".into()));
+}
+
+#[test]
+fn a_batch_of_large_rows_takes_several_transactions() {
+    let script = "for (const part of [1, 2]) loadToItems({ Name: this.Name.repeat(4 << 20) })";
+    let etl = Etl::on_postgresql().with_items("name TEXT CHECK (name NOT LIKE 'x%')", script);
+    let ids: Vec<_> = (0..12).map(|id| id.to_string()).collect();
+    let mut documents: Vec<_> = ids.iter().map(|id| (id.as_str(), named("a"))).collect();
+    documents[11].1 = named("x");
+    etl.documents(&documents);
+    etl.call(json!({})).failure().assert("Transload.BadData", &["document 11"]);
+    let sizes = "SELECT count(DISTINCT id) AS ids, count(*) AS parts FROM items";
+    assert_eq!(etl.sql(sizes), "8|16");
+    etl.sql("ALTER TABLE items DROP CONSTRAINT items_name_check");
+    assert_eq!(etl.run(), [4, 8, 0]);
+    assert_eq!(etl.sql(sizes), "12|24");
 }
 
 /// Starts a run over new orders, and gives it once its second batch has deleted and waits in its last insert.

@@ -53,9 +53,19 @@ pub(crate) fn strike(
     delivered: bool,
 ) -> Result<Value, Failure> {
     let source = Bench::of_reference("SELECT generate_series(1, 3) AS id");
+    let input = json!({"Source": source, "Destination": bench.table("t", json!({}))});
+    strike_task(bench, ("SQLBulkInsert", input), words, delivered)
+}
+
+/// The same for any activity and its input.
+pub(crate) fn strike_task(
+    bench: &mut Bench,
+    (activity, input): (&str, Value),
+    words: &'static str,
+    delivered: bool,
+) -> Result<Value, Failure> {
     let machine = json!({"StartAt": "Load", "States": {"Load": {
-        "Type": "Task", "Resource": "Production-SQLBulkInsert", "End": true,
-        "Parameters": {"Source": source, "Destination": bench.table("t", json!({}))},
+        "Type": "Task", "Resource": format!("Production-{activity}"), "End": true, "Parameters": input,
         "HeartbeatSeconds": 3, "Retry": [{"ErrorEquals": ["States.Timeout"], "MaxAttempts": 5, "BackoffRate": 1}]
     }}});
     let sandbox = &mut bench.sandbox;

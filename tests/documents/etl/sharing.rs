@@ -4,6 +4,7 @@ use super::*;
 
 on_each_engine!(
     two_tasks_fill_one_table,
+    two_tasks_fill_an_emptied_insert_only_table_again,
     no_delete_cascades_into_another_table,
     only_reset_takes_over_rows,
     a_first_run_doubles_no_row_of_an_insert_only_table
@@ -31,6 +32,28 @@ fn two_tasks_fill_one_table(etl: Etl) {
     failure.assert("dFakto.SQL.QueryFailed", &["document 1", "did not write", "Reset"]);
     assert_eq!(counts(&etl.call(json!({"Name": "Renamed", "Reset": true})).output()), [2, 2, 2]);
     assert_eq!(etl.items(), "1|b 2|z");
+}
+
+fn two_tasks_fill_an_emptied_insert_only_table_again(etl: Etl) {
+    let mut etl = etl.with_items(NAMES.0, NAMES.1);
+    etl.task["SqlTables"][0]["InsertOnlyMode"] = true.into();
+    etl.documents(&[("1", named("a")), ("2", named("b"))]);
+    let tasks = ["a", "b"].map(|name| {
+        let script = format!("if (this.Name == '{name}') {}", NAMES.1);
+        etl.input(json!({"Name": name, "Transforms": [transform("Main", &script)]}))
+    });
+    let in_turn = || tasks.iter().for_each(|task| drop(etl.call(task.clone()).output()));
+    in_turn();
+    etl.sql("DELETE FROM items");
+    in_turn();
+    assert_eq!(etl.items(), "1|a 2|b");
+
+    etl.sql("DELETE FROM items");
+    for mut run in tasks.each_ref().map(|task| etl.sandbox.start_call("DocumentEtl", task)) {
+        run.wait().output();
+    }
+    in_turn();
+    assert_eq!(etl.items(), "1|a 2|b");
 }
 
 fn only_reset_takes_over_rows(etl: Etl) {

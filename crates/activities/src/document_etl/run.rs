@@ -1,6 +1,6 @@
 //! A task's hold on its tables, from the checkpoint that it found until another run or a changed table ends it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +15,7 @@ use super::output::Output;
 use super::pipeline::Stop;
 use super::sieve::Sieve;
 use super::state::State;
-use super::targets::Target;
+use super::targets::{Target, Targets};
 use super::threads::Work;
 use crate::Task;
 use crate::bulk_insert::once;
@@ -52,6 +52,7 @@ impl Run {
         let mut transaction = database.connect().await?.begin(plan.lock_timeout).await?;
         once::earlier_attempt::<()>(&*task.supervisor, &mut *transaction, true).await?;
         transaction.claim(&claim(&plan.name), Rival::Await).await?;
+        take_turns(&mut *transaction, targets, |_| true).await?;
         for Target { table, .. } in &targets.tables {
             let found = transaction.table(&table.name, Access::Append).await?;
             found.ok_or_else(|| table.name.missing())?;
@@ -147,6 +148,7 @@ impl Run {
             transaction.claim(&once::task_claim(key), Rival::Await).await?;
         }
         transaction.claim(&claim(&plan.name), Rival::Await).await?;
+        take_turns(&mut *transaction, targets, |target| target.is_insert_only).await?;
         let tables = targets.tables.iter().map(|target| &target.table);
         for table in tables.chain([&self.ledger.table]) {
             let now = transaction.table(&table.name, Access::Append).await?;
@@ -158,7 +160,7 @@ impl Run {
             return Err(Stop::Overtaken);
         }
         for (target, slot) in targets.tables.iter().zip(&self.slots) {
-            if !state.slots[*slot].holds(transaction.generation(&target.table).await?.as_ref()) {
+            if !state.slots[*slot].is_current(&mut *transaction, target).await? {
                 return Err(Stop::TableChanged);
             }
         }
@@ -197,6 +199,24 @@ impl Run {
 
 fn claim(task: &str) -> String {
     format!("document task {task}")
+}
+
+/// Keeps other tasks from looking whether these tables are empty. Claims in one order cannot deadlock.
+async fn take_turns(
+    transaction: &mut dyn Transaction,
+    targets: &Targets,
+    wanted: fn(&&Target) -> bool,
+) -> Result<()> {
+    let claims: BTreeSet<_> = targets
+        .tables
+        .iter()
+        .filter(wanted)
+        .map(|target| format!("document table {}", target.table.name))
+        .collect();
+    for claim in claims {
+        transaction.claim(&claim, Rival::Await).await?;
+    }
+    Ok(())
 }
 
 fn has_same_columns(then: &Table, now: &Table) -> bool {

@@ -146,6 +146,10 @@ impl State {
         } else if slot.generation.is_some()
             && !(slot.holds(generation.as_ref()) && slot.emptyings == writers.emptyings)
         {
+            // Its batches and the finding of an empty table take turns, so all its rows were written before that.
+            if target.is_insert_only && slot.emptyings != writers.emptyings {
+                slot.emptied_in = self.epoch + 1;
+            }
             slot.is_shared = true;
             Some("has been emptied or rewritten")
         } else {
@@ -171,8 +175,19 @@ impl Slot {
         if target.is_insert_only { self.is_inherited && !self.adopts } else { self.is_shared }
     }
 
+    /// Whether the table is as this run left it, as far as a batch must know.
+    pub(super) async fn is_current(
+        &self,
+        transaction: &mut dyn Transaction,
+        target: &Target,
+    ) -> Result<bool> {
+        Ok(self.holds(transaction.generation(&target.table).await?.as_ref())
+            && (!target.is_insert_only
+                || Writers::read(transaction, &target.table).await?.emptyings == self.emptyings))
+    }
+
     /// Whether the table still has the rows that it had at the last commit.
-    pub(super) fn holds(&self, now: Option<&Generation>) -> bool {
+    fn holds(&self, now: Option<&Generation>) -> bool {
         self.generation.is_none() || still_holds(self.generation.as_ref(), now)
     }
 }

@@ -101,7 +101,7 @@ fn large_integers_are_exact_or_refused(etl: Etl) {
 fn values_become_what_their_columns_hold() {
     let date = "'2020-01-02T03:04:05.1234567Z'";
     let cases = [
-        ("timestamp", date, "2020-01-02 03:04:05.123457"),
+        ("timestamp", date, "2020-01-02 03:04:05.123456"),
         ("timestamptz", "'2020-01-02T03:04:05+02:00'", "2020-01-02 01:04:05+00"),
         ("timestamptz", "new Date(86400000)", "1970-01-02 00:00:00+00"),
         ("date", "'2020-01-02T00:00:00.0000000'", "2020-01-02"),
@@ -120,6 +120,12 @@ fn values_become_what_their_columns_hold() {
         ("jsonb", "'12'", r#""12""#),
         ("text[]", "{ Type: 'Array | Text', Value: ['a b', null] }", r#"{"a b",NULL}"#),
         ("uuid", "'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11'", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
+        ("timestamp", "'9999-12-31T23:59:59.9999999'", "9999-12-31 23:59:59.999999"),
+        ("timestamptz", "'2020-01-02T23:59:59.9999999+02:00'", "2020-01-02 21:59:59.999999+00"),
+        ("interval", "'1.02:03:04.5000000'", "1 day 02:03:04.5"),
+        ("interval", "'-3.02:03:04'", "-3 days -02:03:04"),
+        ("interval", "'02:03:04.5000000'", "02:03:04.5"),
+        ("interval", "'1.5 days'", "1 day 12:00:00"),
     ];
     let mut etl = Etl::with_sessions();
     let numbered = || cases.iter().enumerate();

@@ -89,8 +89,17 @@ impl Values {
                 text
             }
             // RavenDB marks a time in UTC, and its tables keep it in a column without a zone.
+            (Given::Text(string), T::Timestamp { precision: ..=6 }) => {
+                in_microseconds(string.strip_suffix('Z').unwrap_or(string), text)
+            }
             (Given::Text(string), T::Date | T::Timestamp { .. }) => {
                 string.strip_suffix('Z').unwrap_or(string)
+            }
+            (Given::Text(string), T::Instant { precision: ..=6 } | T::Time { precision: ..=6 }) => {
+                in_microseconds(string, text)
+            }
+            (Given::Text(string), T::Native(to)) if to.name == Native::INTERVAL => {
+                time_span(string, text).unwrap_or(string)
             }
             (Given::Text(text) | Given::Number(text) | Given::Json(text), _) => text,
         };
@@ -111,6 +120,25 @@ impl Values {
 fn spell<'a>(value: Value, text: &'a mut String) -> &'a str {
     value.spell(text);
     text
+}
+
+/// Drops the seventh decimal of .NET's times, as its drivers do. Rounded, the end of a day would be the next day.
+fn in_microseconds<'a>(time: &'a str, text: &'a mut String) -> &'a str {
+    let Some(dot) = time.rfind('.') else { return time };
+    if time[dot + 1..].bytes().take_while(u8::is_ascii_digit).count() != 7 {
+        return time;
+    }
+    text.extend([&time[..dot + 7], &time[dot + 8..]]);
+    text
+}
+
+/// Spells .NET's `-1.02:03:04` as an interval. PostgreSQL would read 1.02 days in it.
+fn time_span<'a>(span: &str, text: &'a mut String) -> Option<&'a str> {
+    let (sign, span) = span.strip_prefix('-').map_or(("", span), |rest| ("-", rest));
+    let (days, time) = span.split_once('.')?;
+    days.parse::<u32>().ok().filter(|_| time.as_bytes().get(2) == Some(&b':'))?;
+    text.extend([sign, days, " days ", sign, time]);
+    Some(text)
 }
 
 fn is_bits(to: &LogicalType) -> bool {

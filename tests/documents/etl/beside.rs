@@ -7,7 +7,11 @@ on_each_engine!(a_query_reads_the_database_that_it_writes, a_migration_leaves_ou
 fn a_query_reads_the_database_that_it_writes(etl: Etl) {
     let mut etl = etl.with_items(NAMES.0, NAMES.1);
     // The SQL of a test has double quotes only around names.
-    let quote = if etl.engine.kind == "postgresql" { "chr(34)" } else { "char(34)" };
+    let quote = match etl.engine.kind {
+        "postgresql" => "chr(34)",
+        "sqlite" => "char(34)",
+        _ => "char(34 USING utf8mb4)",
+    };
     let body = |name| format!("replace('{{~Name~: ~{name}~}}', '~', {quote})");
     let [first, second, third] = ["é", "b", "c"].map(body);
     etl.sql(&format!(

@@ -36,10 +36,10 @@ PAGES = [
     ("/activities", "bench"),
     ("/stores", "Stores"),
     ("/machines/ended-map/executions/items", "5,000"),
-    ("/machines/ended-map/executions/items?state=Item", "5,000"),
-    ("/machines/ended-map/executions/items/events", "MapStateEntered"),
+    ("/machines/ended-map/executions/items?state=Item", "item 1"),
+    ("/machines/ended-map/executions/items/events", "ExecutionSucceeded"),
     ("/machines/running-map/executions/items", "5,000"),
-    ("/machines/running-map/executions/items?state=Item", "5,000"),
+    ("/machines/running-map/executions/items?state=Item", "item 1"),
 ]
 
 

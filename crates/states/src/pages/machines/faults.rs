@@ -92,7 +92,7 @@ mod tests {
                 {"MaxAttempts": 1}]},
             "B": {"Type": "Pass", "End": true,
               "End": true}}}"#;
-        assert_eq!(lines(text), [6, 8]);
+        assert_eq!(lines(text), [6, 7, 8]);
         assert_eq!(lines("{\n\"StartAt\": \"A\",\n}"), [3]);
         assert_eq!(lines(""), [1]);
         assert_eq!(lines(&format!("\n{}", "[".repeat(100_000))), [2]);

@@ -39,7 +39,7 @@ PAGES = [
     ("/machines/ended-map/executions/items?state=Item", "item 1"),
     ("/machines/ended-map/executions/items/events", "ExecutionSucceeded"),
     ("/machines/running-map/executions/items", "5,000"),
-    ("/machines/running-map/executions/items?state=Item", "item 1"),
+    ("/machines/running-map/executions/items?state=Item", "item 200"),
 ]
 
 

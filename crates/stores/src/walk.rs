@@ -77,6 +77,8 @@ pub struct Reference {
     pub has_period: bool,
     /// Whether the database vouches that every row has its parent.
     pub is_proven: bool,
+    /// Whether a partition of the child has it, and not the whole table.
+    pub is_partial: bool,
 }
 
 /// Which tables a catalog shows. Keys of the others cannot be known.

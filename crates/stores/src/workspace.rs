@@ -28,6 +28,12 @@ pub trait Workspace: Transaction {
     /// Describes a table, with its columns in the same order.
     async fn structure(&mut self, table: &Table) -> Result<Structure>;
 
+    /// From now on, reading and updating the table leave out the rows of tables that inherit from it.
+    /// Gives what stands for its own rows after `FROM`.
+    fn leave_heirs_out(&mut self, table: &Table) -> Result<String> {
+        Ok(self.dialect().table(&table.name))
+    }
+
     /// Creates a schema that is not there. It goes again unless the transaction commits.
     async fn create_schema(&mut self, schema: &str) -> Result<()>;
 

@@ -1,7 +1,9 @@
 //! `SubsetInject`.
 
 mod engines;
+mod keyless;
 mod once;
+mod parts;
 mod postgres;
 mod refusals;
 mod samples;

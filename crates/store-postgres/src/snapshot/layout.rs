@@ -3,11 +3,11 @@
 //! A row is known by its `ctid`, with its partition if it has one. That place holds while the snapshot keeps the row
 //! from being vacuumed and the lock keeps the table from being rewritten. Reading by it needs no key and no index.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
 use postgres_protocol::Oid;
-use stores::walk::{RowId, WalkedTable};
+use stores::walk::{Reference, RowId, WalkedTable};
 use stores::{ErrorKind, Result, Structure, TableName};
 use tokio_postgres::types::Type;
 
@@ -31,11 +31,28 @@ const PARTITIONS: &str = "
     FROM pg_partition_tree($1) JOIN pg_class c ON c.oid = relid JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE isleaf";
 
+const PARTITION_KEYS: &str = "
+    SELECT k.conrelid, n.nspname::text, p.relname::text,
+           ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = ANY(k.conkey)
+                 ORDER BY array_position(k.conkey, attnum))
+    FROM pg_partition_tree($1) JOIN pg_constraint k ON k.conrelid = relid
+         JOIN pg_class p ON p.oid = coalesce(pg_partition_root(k.confrelid), k.confrelid)
+         JOIN pg_namespace n ON n.oid = p.relnamespace
+    WHERE isleaf AND k.contype = 'f'";
+
+/// A foreign key as one partition has it.
+struct PartitionKey {
+    partition: Oid,
+    parent: TableName,
+    columns: Vec<String>,
+}
+
 pub(super) struct Layout {
     /// The table as an item of `FROM`.
     pub(super) from: String,
     /// If it is partitioned: the partitions that the role may read by their own names.
     pub(super) partitions: Option<HashMap<Oid, String>>,
+    partition_keys: Vec<PartitionKey>,
     columns: HashMap<String, Comparison>,
 }
 
@@ -79,7 +96,16 @@ pub(super) async fn admit(connection: &mut Connection, table: Structure) -> Resu
         'p' => (quoted, Some(partitions(connection, relation.oid).await?)),
         _ => (format!("ONLY {quoted}"), None),
     };
-    let layout = Box::new(Layout { from, partitions, columns });
+    let mut partition_keys = Vec::new();
+    if partitions.is_some() {
+        let rows = connection.query(PARTITION_KEYS, &params).await?;
+        partition_keys.extend(rows.iter().map(|row| PartitionKey {
+            partition: row.get(0),
+            parent: TableName { schema: row.get(1), table: row.get(2) },
+            columns: row.get(3),
+        }));
+    }
+    let layout = Box::new(Layout { from, partitions, partition_keys, columns });
     Ok(WalkedTable { structure: table, analysis, layout })
 }
 
@@ -103,6 +129,18 @@ impl Layout {
     pub(super) fn comparison(&self, column: &str) -> Result<&Comparison> {
         let missing = || ErrorKind::QueryFailed.because(format!("column {column} does not exist"));
         self.columns.get(column).ok_or_else(missing)
+    }
+
+    /// The partitions in which the columns of one of this table's keys refer to another table instead.
+    pub(super) fn partitions_outside(&self, key: &Reference) -> HashSet<Oid> {
+        let alike =
+            self.partition_keys.iter().filter(|own| key.is_partial && own.columns == key.columns);
+        let (inside, others): (Vec<_>, Vec<_>) = alike.partition(|own| own.parent == key.parent);
+        let mut outside: HashSet<_> = others.iter().map(|own| own.partition).collect();
+        for own in inside {
+            outside.remove(&own.partition);
+        }
+        outside
     }
 
     /// An expression for a row's id as bytes.

@@ -1,6 +1,9 @@
 -- What table $1 has that a structure does not describe, and a guess at its rows for when it was never analysed.
 SELECT ARRAY(
            SELECT 'trigger ' || tgname FROM pg_trigger WHERE tgrelid = $1 AND NOT tgisinternal
+           UNION ALL SELECT 'trigger ' || tgname || ' of ' || tgrelid::regclass
+                     FROM pg_partition_tree($1) JOIN pg_trigger ON tgrelid = relid
+                     WHERE NOT tgisinternal AND tgname NOT IN (SELECT tgname FROM pg_trigger WHERE tgrelid = $1)
            UNION ALL SELECT 'rule ' || rulename FROM pg_rewrite WHERE ev_class = $1 AND rulename <> '_RETURN'
            UNION ALL SELECT 'row-level security' WHERE c.relrowsecurity
            UNION ALL SELECT 'its partitions with their own keys (their rows are in the one table)' WHERE c.relkind = 'p'

@@ -7,7 +7,7 @@ SELECT k.conname::text AS name, cn.nspname::text AS child_schema, c.relname::tex
        ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = ANY(k.confkey)
              ORDER BY array_position(k.confkey, attnum)) AS parent_columns,
        coalesce((to_json(k) ->> 'conperiod')::bool, false) AS has_period,
-       k.convalidated AND c.oid = k.conrelid AS is_proven
+       k.convalidated AND c.oid = k.conrelid AS is_proven, c.oid <> k.conrelid AS is_partial
 FROM pg_constraint k
      JOIN pg_class c ON c.oid = coalesce(pg_partition_root(k.conrelid), k.conrelid)
      JOIN pg_class p ON p.oid = coalesce(pg_partition_root(k.confrelid), k.confrelid)

@@ -1,5 +1,7 @@
 //! Following keys from row to row.
 
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use rows::LogicalType;
 use stores::walk::{Reference, RowId, Search, Tie, WalkedTable, Walker};
@@ -49,6 +51,7 @@ impl Walker for PostgresSnapshot {
             parent_columns: row.get("parent_columns"),
             has_period: row.get("has_period"),
             is_proven: row.get("is_proven"),
+            is_partial: row.get("is_partial"),
         });
         Ok(references.collect())
     }
@@ -76,6 +79,10 @@ impl Walker for PostgresSnapshot {
             let join = Join::new(search.table, tie)?;
             let by_index = join.has_index && search.filters.is_empty();
             conditions.push(join.condition(by_index)?);
+            if tie.are_parents {
+                let outside = layout.partitions_outside(tie.key);
+                conditions.extend(outside.iter().map(|oid| format!("tableoid <> {oid}::oid")));
+            }
             settings = if by_index { BY_INDEX } else { ANY_PLAN };
         }
         let backslash_escapes = self.connection.parameter("standard_conforming_strings") == "off";
@@ -196,7 +203,14 @@ impl<'a> Join<'a> {
         let columns = self.tie.columns().0.iter().enumerate();
         let columns =
             list(columns.map(|(place, name)| format!("{} AS k{place}", identifier(name))));
-        let rows = self.tie.table.layout::<Layout>()?.select(&columns, self.tie.rows, hidden);
+        let layout: &Layout = self.tie.table.layout()?;
+        let (mut rows, outside) =
+            (Cow::from(self.tie.rows), layout.partitions_outside(self.tie.key));
+        if !self.tie.are_parents && !outside.is_empty() {
+            rows.to_mut()
+                .retain(|row| !matches!(row, RowId::Number(part, _) if outside.contains(part)));
+        }
+        let rows = layout.select(&columns, &rows, hidden);
         Ok(format!("({rows}) transload_known"))
     }
 

@@ -38,6 +38,8 @@ pub(crate) struct PostgresTransaction {
     connection: Lease,
     /// The tables that were looked up, the latest last.
     targets: Vec<Target>,
+    /// The tables whose heirs' rows are neither read nor updated.
+    without_heirs: Vec<TableName>,
     /// The time zone to go back to before the next load, since `read` may have changed it.
     zone: Option<String>,
     read_back: Progress,
@@ -46,7 +48,19 @@ pub(crate) struct PostgresTransaction {
 impl PostgresTransaction {
     pub(crate) async fn begin(mut connection: Lease, lock_timeout: Duration) -> Result<Self> {
         connection.begin(lock_timeout).await?;
-        Ok(Self { connection, targets: Vec::new(), zone: None, read_back: Progress::default() })
+        Ok(Self {
+            connection,
+            targets: Vec::new(),
+            without_heirs: Vec::new(),
+            zone: None,
+            read_back: Progress::default(),
+        })
+    }
+
+    /// A table's rows, as an item of `FROM`.
+    fn rows_of(&self, table: &Table) -> Result<String> {
+        let only = if self.without_heirs.contains(&table.name) { "ONLY " } else { "" };
+        Ok(format!("{only}{}", Target::among(&self.targets, table)?.sql))
     }
 
     fn at(&mut self, table: &Table) -> Result<(&mut Lease, &Target)> {
@@ -70,12 +84,13 @@ impl Transaction for PostgresTransaction {
     }
 
     async fn read<'a>(&'a mut self, table: &Table, columns: &[usize]) -> Result<ChunkStream<'a>> {
+        let from = self.rows_of(table)?;
         let (connection, target) = self.at(table)?;
         let attributes: Vec<_> = columns.iter().map(|index| &target.attributes[*index]).collect();
         let named = (attributes.iter().enumerate()).map(|(index, column)| {
             format!("{} {}", identifier(&column.name), source::column(index))
         });
-        let rows = format!("FROM (SELECT {} FROM {}) source", list(named), target.sql);
+        let rows = format!("FROM (SELECT {} FROM {from}) source", list(named));
         let types: Vec<_> = attributes.iter().map(|column| &column.data_type).enumerate().collect();
         let (decoder, projection) = Decoder::new(&types, &connection.facts);
         if projection.prints_instants && self.zone.is_none() {

@@ -62,6 +62,14 @@ impl Workspace for PostgresTransaction {
         Ok(Description::read(connection, target.relation.clone()).await?.structure)
     }
 
+    fn leave_heirs_out(&mut self, table: &Table) -> Result<String> {
+        // A partitioned table has no rows but those of its partitions.
+        if Target::among(&self.targets, table)?.relation.kind == 'r' {
+            self.without_heirs.push(table.name.clone());
+        }
+        self.rows_of(table)
+    }
+
     async fn create_schema(&mut self, name: &str) -> Result<()> {
         schema::ensure_schema(&mut self.connection, name).await.map(drop)
     }
@@ -158,7 +166,7 @@ impl Workspace for PostgresTransaction {
         let columns = self.attributes(rows.table, rows.columns)?;
         let sql = format!(
             "UPDATE {} t SET ({}) = ROW({}) FROM {} s WHERE {condition}",
-            quote::table(&rows.table.name),
+            self.rows_of(rows.table)?,
             names("", &columns),
             names("s.", &columns),
             quote::table(&rows.stage.name)

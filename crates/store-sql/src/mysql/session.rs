@@ -208,9 +208,14 @@ impl Connection for Session {
             Purpose::Snapshot => ("REPEATABLE READ", "WITH CONSISTENT SNAPSHOT, READ ONLY"),
             Purpose::Write => ("READ COMMITTED", ""),
         };
+        // MariaDB turns a long list of ids into a subquery, and may then scan the table that an index would serve.
+        let lists = match purpose {
+            Purpose::Snapshot => " /*M!100318 , in_predicate_conversion_threshold = 0 */",
+            _ => "",
+        };
         (self.purpose, self.lock_seconds) = (purpose, seconds);
         self.execute(&format!(
-            "SET innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}; \
+            "SET innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}{lists}; \
              SET SESSION TRANSACTION ISOLATION LEVEL {isolation}; START TRANSACTION {start}"
         ))
         .await

@@ -37,6 +37,7 @@ impl Walking for Session {
                 has_period: false,
                 // Any session can turn the checks off.
                 is_proven: false,
+                is_partial: false,
             }
         });
         Ok(keys.collect())

@@ -315,6 +315,7 @@ pub(super) fn references(db: &Connection) -> Result<Vec<Reference>> {
             parent_columns: key.parent_columns,
             has_period: false,
             is_proven: false,
+            is_partial: false,
         }));
     }
     Ok(references)

@@ -95,6 +95,11 @@ pub(crate) struct ArchivedTable {
     pub(crate) rows: u64,
 }
 
+/// What a structure's `left_out` says of a key that may not hold for all of its rows. Archives store these words.
+pub(crate) fn partial_key(name: &str) -> String {
+    format!("foreign key {name} of one of its partitions")
+}
+
 impl ArchivedTable {
     fn columns(&self) -> Vec<Column> {
         let columns = self.structure.columns.iter();

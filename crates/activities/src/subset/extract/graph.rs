@@ -10,6 +10,7 @@ use stores::{Deferral, ErrorKind, ForeignKey, Reaction, Result, Snapshot, TableN
 
 use super::input::Input;
 use super::rules::{Role, Rules, shape};
+use crate::subset::archive::partial_key;
 
 pub(super) struct Graph {
     pub(super) rules: Rules,
@@ -102,6 +103,7 @@ impl Graph {
                         == (&key.columns, &key.parent, &key.parent_columns)
                 };
                 let own = own.iter().find(is_same).cloned();
+                structure.left_out.extend(key.is_partial.then(|| partial_key(&key.name)));
                 structure.foreign_keys.push(own.unwrap_or_else(|| virtual_key(key)));
             }
         }

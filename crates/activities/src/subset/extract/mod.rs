@@ -18,7 +18,7 @@ use self::closure::Closure;
 use self::graph::{Graph, Relation};
 use self::input::Input;
 use self::output::Output;
-use super::archive::ArchiveWriter;
+use super::archive::{ArchiveWriter, partial_key};
 use super::mask::Masks;
 use crate::{Activity, Task, script};
 
@@ -75,7 +75,10 @@ async fn run(task: Task, input: Input) -> Result<Output> {
         let tables: Vec<_> = (0..graph.tables.len()).map(|table| masks.structure(table)).collect();
         let mut writer = ArchiveWriter::create(&task, archive, &tables).await?;
         let copying = copy(snapshot, &graph, &closure, &ids, &masks, &mut writer);
-        let orphans_by = |table, key: &ForeignKey| {
+        let orphans_by = |table: usize, key: &ForeignKey| {
+            if tables[table].left_out.contains(&partial_key(&key.name)) {
+                return u64::MAX;
+            }
             orphans
                 .iter()
                 .find(|orphans| orphans.are_by(table, key))

@@ -178,6 +178,7 @@ async fn declare(snapshot: &mut dyn Snapshot, relation: &input::Relation) -> Res
         parent_columns,
         has_period: false,
         is_proven: false,
+        is_partial: false,
     })
 }
 

@@ -18,8 +18,17 @@ pub(super) struct Bag {
 }
 
 impl Bag {
-    pub(super) async fn of(target: &Target<'_>, mut chunks: ChunkStream<'_>) -> Result<Self> {
-        let types = target.pairs().into_iter().map(|(from, to)| {
+    pub(super) async fn of(target: &Target<'_>, chunks: ChunkStream<'_>) -> Result<Self> {
+        Self::of_some(target, &target.pairs(), chunks).await
+    }
+
+    /// For chunks with only some of the pairs.
+    pub(super) async fn of_some(
+        target: &Target<'_>,
+        pairs: &[(usize, usize)],
+        mut chunks: ChunkStream<'_>,
+    ) -> Result<Self> {
+        let types = pairs.iter().map(|&(from, to)| {
             common_type(
                 &target.archived.structure.columns[from].logical,
                 &target.table.columns[to].logical,
@@ -44,7 +53,22 @@ impl Bag {
         Ok(removed)
     }
 
-    /// The same for one chunk. Gives the places of its rows that were there.
+    /// Whether these rows have each of its own, and no more often than it has.
+    pub(super) async fn occurs_exactly_in(mut self, mut chunks: ChunkStream<'_>) -> Result<bool> {
+        let mut has_more = false;
+        while let Some(chunk) = chunks.try_next().await? {
+            for hash in self.hashes(chunk).await? {
+                match self.counts.get_mut(&hash) {
+                    Some(0) => has_more = true,
+                    Some(count) => *count -= 1,
+                    None => {}
+                }
+            }
+        }
+        Ok(!has_more && self.counts.values().all(|count| *count == 0))
+    }
+
+    /// Takes out those of a chunk's rows that it has. Gives their places.
     async fn take(&mut self, chunk: Chunk) -> Result<Vec<usize>> {
         let mut taken = Vec::new();
         for (row, hash) in self.hashes(chunk).await?.into_iter().enumerate() {

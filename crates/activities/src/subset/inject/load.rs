@@ -111,28 +111,62 @@ impl Loader<'_> {
             return Ok(Filling { inserted: rows, ..Filling::default() });
         }
         let mut filling = Filling::default();
+        let mut stage = self.fill_stage(target, &mut *source, self.progress).await?;
+        drop(source);
         if has_rows && target.key.is_empty() {
-            let (columns, unseen) =
-                (target.pairs().into_iter().map(|(from, _)| from), Progress::default());
-            let mut bag = Bag::of(target, bag::read(&mut *source, columns, &unseen).await?).await?;
-            filling.conflicts =
-                bag.remove(self.workspace.read(&target.table, &target.written()).await?).await?;
-            self.admit(target, filling.conflicts)?;
-            let table = self.workspace.dialect().table(&target.table.name);
-            filling.before = self.workspace.count(&table).await?;
-            drop(source);
-            source = Box::new(Sieve { source: self.archive.source(index).await?, bag });
-        }
-        let stage = self.stage(target).await?;
-        let pairs = target.staged().into_iter().map(|(from, _)| from).zip(0..).collect();
-        self.write(&mut *source, &stage, pairs, self.progress).await?;
-        self.workspace.study(&stage).await?;
-        if has_rows && !target.key.is_empty() {
+            stage = self.set_equals_aside(index, target, stage, &mut filling).await?;
+        } else if has_rows {
             self.set_conflicts_aside(target, &stage, &mut filling).await?;
         }
         filling.inserted = rows.saturating_sub(filling.conflicts);
         filling.new = (filling.inserted > 0).then_some(stage);
         Ok(filling)
+    }
+
+    async fn fill_stage(
+        &mut self,
+        target: &Target<'_>,
+        source: &mut dyn Source,
+        progress: &Progress,
+    ) -> Result<Table> {
+        let stage = self.stage(target).await?;
+        let pairs = target.staged().into_iter().map(|(from, _)| from).zip(0..).collect();
+        self.write(source, &stage, pairs, progress).await?;
+        self.workspace.study(&stage).await?;
+        Ok(stage)
+    }
+
+    /// Gives a stage with the rows that a table without a key lacks, if it lacks any.
+    async fn set_equals_aside(
+        &mut self,
+        index: usize,
+        target: &Target<'_>,
+        stage: Table,
+        filling: &mut Filling,
+    ) -> Result<Table> {
+        let (written, unseen) = (target.written(), Progress::default());
+        // The stage has the values as the table would keep them, which may be rounded.
+        let staged: Vec<_> = (0..written.len()).collect();
+        let mut bag = Bag::of(target, self.workspace.read(&stage, &staged).await?).await?;
+        filling.conflicts = bag.remove(self.workspace.read(&target.table, &written).await?).await?;
+        self.admit(target, filling.conflicts)?;
+        filling.before = self.workspace.count(&target.rows).await?;
+        if [0, target.archived.rows].contains(&filling.conflicts) {
+            return Ok(stage);
+        }
+        let mut source = self.archive.source(index).await?;
+        let columns = target.pairs().into_iter().map(|(from, _)| from);
+        bag = Bag::of(target, bag::read(&mut *source, columns, &unseen).await?).await?;
+        drop(source);
+        if bag.remove(self.workspace.read(&target.table, &written).await?).await?
+            != filling.conflicts
+        {
+            return Err(ErrorKind::BadData
+                .because("it has no key and its columns do not keep the archive's values exactly, so the rows that it has cannot be told from those that it lacks")
+                .and("Nothing was changed. Give it a key, or empty it"));
+        }
+        let mut lacking = Sieve { source: self.archive.source(index).await?, bag };
+        self.fill_stage(target, &mut lacking, &unseen).await
     }
 
     async fn stage(&mut self, target: &Target<'_>) -> Result<Table> {

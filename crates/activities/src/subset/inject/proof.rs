@@ -1,7 +1,7 @@
 //! Showing, before the commit, that every row has arrived and finds what it refers to.
 
 use rows::LogicalType;
-use stores::{ErrorKind, Result, Table, Workspace};
+use stores::{ChunkStream, ErrorKind, Result, Table, Workspace};
 
 use super::bag::Bag;
 use super::load::Filling;
@@ -26,9 +26,9 @@ pub(super) async fn prove(
         notes.extend(proving.await.map_err(|error| target.blame(error))?);
     }
     let (mut faults, mut is_enforced) = (Vec::new(), false);
-    for key in references {
+    for key in references.iter().filter(|key| !key.is_partial) {
         let (child, filling) = (&targets[key.child], &fillings[key.child]);
-        let parent = key.parent.map(|parent| &targets[parent].table);
+        let parent = key.parent.map(|parent| &targets[parent]);
         let orphans = count_orphans(workspace, key, (child, filling), parent).await;
         let orphans = orphans
             .map_err(|error| child.blame(error.at(format_args!("checking key {}", key.name))))?;
@@ -68,7 +68,7 @@ async fn prove_arrival(
     let mut missing = 0;
     if target.key.is_empty() || filling.new.is_none() && filling.inserted > 0 {
         if filling.inserted > 0 {
-            let rows = workspace.count(&dialect.table(&target.table.name)).await?;
+            let rows = workspace.count(&target.rows).await?;
             missing = (filling.before + filling.inserted).saturating_sub(rows);
         }
     } else {
@@ -95,16 +95,16 @@ async fn changes(
 ) -> Result<Option<String>> {
     let (name, values) = (&target.table.name, target.values());
     if target.key.is_empty() {
-        let Some(stage) = filling.new.as_ref().filter(|_| target.has_triggers()) else {
-            return Ok(None);
-        };
-        let staged: Vec<_> = (0..values.len()).collect();
-        let mut bag = Bag::of(target, workspace.read(stage, &staged).await?).await?;
-        let whole = bag.remove(workspace.read(&target.table, &values).await?).await?;
-        let changed = filling.inserted.saturating_sub(whole);
-        return Ok((changed > 0).then(|| {
-            format!("{name}: its triggers changed {changed} rows. It has no key, so another inject would add them again.")
-        }));
+        // MySQL hides triggers from a user without the right to make them.
+        let may_harm = target.has_triggers() || filling.before > 0;
+        let Some(stage) = filling.new.as_ref().filter(|_| may_harm) else { return Ok(None) };
+        let all: Vec<_> = (0..values.len()).collect();
+        let (mut bag, rows) = staged_and_kept(workspace, target, stage, &all).await?;
+        let changed = filling.inserted.saturating_sub(bag.remove(rows).await?);
+        if changed > 0 && filling.before > 0 {
+            prove_novelty(workspace, target, stage, filling.inserted).await?;
+        }
+        return Ok((changed > 0).then(|| format!("{name}: its triggers changed {changed} rows.")));
     }
     let (mut rows, mut columns) = (0, Vec::new());
     for stage in filling.new.iter().chain(&filling.known) {
@@ -123,15 +123,57 @@ async fn changes(
     Ok((rows > 0).then(|| format!("{name}: its triggers changed {columns} in {rows} rows.")))
 }
 
+/// The rows of a stage and those of its table, in some of the stage's columns.
+async fn staged_and_kept<'a>(
+    workspace: &'a mut dyn Workspace,
+    target: &Target<'_>,
+    stage: &Table,
+    columns: &[usize],
+) -> Result<(Bag, ChunkStream<'a>)> {
+    let all = target.pairs();
+    let pairs: Vec<_> = columns.iter().map(|column| all[*column]).collect();
+    let bag = Bag::of_some(target, &pairs, workspace.read(stage, columns).await?).await?;
+    let own: Vec<_> = pairs.iter().map(|(_, to)| *to).collect();
+    Ok((bag, workspace.read(&target.table, &own).await?))
+}
+
+/// In a table without a key, a row that a trigger has changed is not known again by its values. So no older row may
+/// equal a new one in all columns that the triggers leave alone.
+async fn prove_novelty(
+    workspace: &mut dyn Workspace,
+    target: &Target<'_>,
+    stage: &Table,
+    inserted: u64,
+) -> Result<()> {
+    let mut steady = Vec::new();
+    for column in 0..target.pairs().len() {
+        let (mut bag, rows) = staged_and_kept(workspace, target, stage, &[column]).await?;
+        if bag.remove(rows).await? == inserted {
+            steady.push(column);
+        }
+    }
+    if !steady.is_empty() {
+        let (bag, rows) = staged_and_kept(workspace, target, stage, &steady).await?;
+        if bag.occurs_exactly_in(rows).await? {
+            return Ok(());
+        }
+    }
+    Err(ErrorKind::BadData
+        .because(
+            "it has no key, its triggers change the rows, and it may have some of them already",
+        )
+        .and("Nothing was changed. Give it a key, or empty it"))
+}
+
 /// Looks only at the rows that were written, so that its time follows the subset and old orphans do not count.
 async fn count_orphans(
     workspace: &mut dyn Workspace,
     key: &Reference,
     (child, filling): (&Target<'_>, &Filling),
-    parent: Option<&Table>,
+    parent: Option<&Target<'_>>,
 ) -> Result<u64> {
     let dialect = workspace.dialect();
-    let table = dialect.table(&child.table.name);
+    let table = &child.rows;
     let stages = filling.new.iter().chain(&filling.known).map(|stage| dialect.table(&stage.name));
     let written = child.written();
     let is_staged =
@@ -155,16 +197,18 @@ async fn count_orphans(
             format!("t.{}", dialect.identifier(&own.name)),
         ];
         dangling.push(format!("{} IS NULL AND {} IS NOT NULL", values[0], values[1]));
-        let other =
-            parent.and_then(|table| Some(&table.columns[columns::find(&table.columns, name)?]));
+        let other = parent.and_then(|Target { table, .. }| {
+            Some(&table.columns[columns::find(&table.columns, name)?])
+        });
         let values = match other.is_none_or(|other| are_alike(&own.logical, &other.logical)) {
             true => values,
             false => values.map(|value| workspace.comparable(&value)),
         };
         equal.push(values.join(" = "));
     }
-    let (parent, equal, dangling) =
-        (dialect.table(&key.parent_name), equal.join(" AND "), dangling.join(" AND "));
+    let parent =
+        parent.map_or_else(|| dialect.table(&key.parent_name), |parent| parent.rows.clone());
+    let (equal, dangling) = (equal.join(" AND "), dangling.join(" AND "));
     let mut orphans = 0;
     for rows in sources {
         orphans += workspace

@@ -8,12 +8,14 @@ use stores::{
 
 use super::survey::Place;
 use crate::bulk_insert::columns;
-use crate::subset::archive::ArchivedTable;
+use crate::subset::archive::{ArchivedTable, partial_key};
 
 /// A table of the archive with the locked table that it goes into.
 pub(super) struct Target<'a> {
     pub(super) archived: &'a ArchivedTable,
     pub(super) table: Table,
+    /// What stands for its rows after `FROM`.
+    pub(super) rows: String,
     structure: Structure,
     is_new: bool,
     /// For each column of the archive, the table's.
@@ -35,6 +37,8 @@ pub(super) struct Reference {
     pub(super) is_enforced: bool,
     /// Whether the target checks it now, and cannot be asked to wait.
     pub(super) is_immediate: bool,
+    /// Whether only some partitions of the source had it. It then orders the tables, and is not proved.
+    pub(super) is_partial: bool,
 }
 
 impl<'a> Target<'a> {
@@ -50,8 +54,20 @@ impl<'a> Target<'a> {
         let table = structure.table();
         let find = |name: &String| columns::require(&table.columns, name, "Archive", "table");
         let places = place.columns.iter().map(find).collect::<Result<_>>()?;
-        let target =
-            Self { archived: place.archived, table, structure, is_new, places, key: Vec::new() };
+        // Where the source's table had heirs, their rows are others than its own, whatever their keys.
+        let rows = match has(&place.archived.structure, "the rows of ") {
+            true => workspace.leave_heirs_out(&table)?,
+            false => workspace.dialect().table(&table.name),
+        };
+        let target = Self {
+            archived: place.archived,
+            table,
+            rows,
+            structure,
+            is_new,
+            places,
+            key: Vec::new(),
+        };
         Ok(Self { key: target.find_key().unwrap_or_default(), ..target })
     }
 
@@ -112,18 +128,14 @@ impl<'a> Target<'a> {
         )
     }
 
-    fn has(&self, part: &str) -> bool {
-        self.structure.left_out.iter().any(|other| other.starts_with(part))
-    }
-
     /// Whether a row may not arrive as it was sent.
     pub(super) fn has_triggers(&self) -> bool {
-        self.has("trigger ")
+        has(&self.structure, "trigger ")
     }
 
     /// Whether a statement may be turned into another.
     pub(super) fn has_rules(&self) -> bool {
-        self.has("rule ")
+        has(&self.structure, "rule ")
     }
 
     pub(super) fn names(&self, columns: &[usize]) -> Vec<String> {
@@ -133,7 +145,7 @@ impl<'a> Target<'a> {
     /// What follows `FROM` for the rows of a stage whose keys the table has.
     pub(super) fn found_in(&self, dialect: &dyn Dialect, stage: &Table) -> String {
         let key = dialect.identifiers(&self.names(&self.key));
-        let [stage, table] = [stage, &self.table].map(|table| dialect.table(&table.name));
+        let (stage, table) = (dialect.table(&stage.name), &self.rows);
         format!("{stage} WHERE ({key}) IN (SELECT {key} FROM {table})")
     }
 
@@ -154,7 +166,7 @@ impl<'a> Target<'a> {
             return Ok(0);
         }
         let (dialect, differ) = (workspace.dialect(), workspace.differ(&self.table, columns)?);
-        let [stage, table] = [stage, &self.table].map(|table| dialect.table(&table.name));
+        let (stage, table) = (dialect.table(&stage.name), &self.rows);
         let same_key = self.same_key(&*dialect);
         workspace.count(&format!("{stage} s, {table} t WHERE {same_key} AND {differ}")).await
     }
@@ -162,6 +174,10 @@ impl<'a> Target<'a> {
     pub(super) fn blame(&self, error: Error) -> Error {
         error.at(format_args!("table {}", self.table.name))
     }
+}
+
+fn has(table: &Structure, part: &str) -> bool {
+    table.left_out.iter().any(|other| other.starts_with(part))
 }
 
 /// The primary key, and then the unique keys that every row has.
@@ -193,6 +209,7 @@ pub(super) fn references(targets: &[Target]) -> Vec<Reference> {
                 parent_columns: key.parent_columns.clone(),
                 is_enforced: true,
                 is_immediate: key.deferral == Deferral::Never,
+                is_partial: false,
             })
         });
         let archived = target.archived.structure.foreign_keys.iter().filter_map(|key| {
@@ -207,6 +224,7 @@ pub(super) fn references(targets: &[Target]) -> Vec<Reference> {
                 parent_columns: parent.names(&parent.archived_places(&key.parent_columns)?),
                 is_enforced: target.is_new && !key.is_virtual,
                 is_immediate: false,
+                is_partial: target.archived.structure.left_out.contains(&partial_key(&key.name)),
             })
         });
         let mut keys: Vec<Reference> = own.collect();

@@ -5,6 +5,7 @@ mod executions;
 mod home;
 mod roles;
 mod schedules;
+mod upgrade;
 
 use protocol::Operation;
 

@@ -46,6 +46,12 @@ pub(super) fn notice(names: &Names, places: &Places<'_>, overview: &Overview) ->
             },
             None => p.muted { "A redrive runs again only what has not succeeded." },
         }
+        @if overview.redrive_obstacle.is_none() && !overview.has_current_definition {
+            p {
+                strong { "The machine has changed since, and a redrive does not take that change. " }
+                "To run the new definition, start again."
+            }
+        }
     };
     html! { div.failure { (widgets::notice(tone, content)) } }
 }

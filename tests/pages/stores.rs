@@ -107,6 +107,24 @@ fn secrets_are_kept_never_shown_and_never_sent_elsewhere() {
 }
 
 #[test]
+fn keys_that_were_left_blank_are_offered_again() {
+    let sandbox = Sandbox::create();
+    let states = sandbox.states();
+    let mut client = PageClient::operator(&sandbox, &states);
+    let place = create(&mut client, "erp", &[("host", "db"), ("Password", "")]).location();
+    let form = client.get("/stores/erp/edit").ok();
+    assert!(form.contains(">Port<") && !form.contains(">Host<"), "{form}");
+    assert!(form.contains(">Password</label><input type=\"password\""), "{form}");
+    edit(&mut client, &place, &[("host", "db"), ("Port", ""), ("Password", "new")]).location();
+    assert_eq!(config(&sandbox), json!({"host": "db", "Password": "new"}));
+
+    for key in ["ConnectionString", "Server"] {
+        let place = create(&mut client, key, &[(key, "db")]).location();
+        assert!(!client.get(&format!("{place}/edit")).ok().contains(">Host<"), "{key}");
+    }
+}
+
+#[test]
 fn the_form_offers_every_type_of_store() {
     let mut sandbox = Sandbox::create();
     let states = sandbox.states();

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use protocol::CentralStore;
 use serde_json::{Map, Value};
 
+use super::kinds;
 use crate::store_config::{leaves_secrets_safe, shown};
 
 const MAX_ENTRIES: usize = 1_000;
@@ -28,13 +29,18 @@ pub(super) struct Entry {
     pub(super) removed: bool,
 }
 
+impl Entry {
+    fn blank(key: &str) -> Self {
+        Self { key: key.to_owned(), ..Self::default() }
+    }
+}
+
 impl Draft {
     pub(super) fn blank(kind: &str, keys: &[&str]) -> Self {
-        let entries = keys.iter().map(|&key| Entry { key: key.to_owned(), ..Entry::default() });
         Self {
             kind: kind.to_owned(),
             health_check: true,
-            entries: entries.collect(),
+            entries: keys.iter().copied().map(Entry::blank).collect(),
             ..Self::default()
         }
     }
@@ -46,16 +52,21 @@ impl Draft {
             text: shown(key, value).unwrap_or_default(),
             removed: false,
         };
+        let kind = store.kind.clone().unwrap_or_default();
+        let mut entries = Vec::from_iter(store.config.as_object().into_iter().flatten().map(entry));
+        let given = Vec::from_iter(entries.iter().map(|entry| entry.key.as_str()));
+        let missing = kinds::find(&kind).map(|kind| kind.keys_beside(&given)).unwrap_or_default();
+        entries.extend(missing.into_iter().map(Entry::blank));
         Self {
             name: store.name.clone(),
-            kind: store.kind.clone().unwrap_or_default(),
+            kind,
             health_check: store.enable_health_check == Some(true),
             delay: store
                 .health_check_delay_seconds
                 .map(|delay| delay.to_string())
                 .unwrap_or_default(),
             version,
-            entries: store.config.as_object().into_iter().flatten().map(entry).collect(),
+            entries,
         }
     }
 

@@ -1,4 +1,4 @@
-//! The types of store, and the keys that the form of a new one offers.
+//! The types of store, and the keys that their forms offer.
 
 pub(super) struct Kind {
     pub(super) name: &'static str,
@@ -37,6 +37,18 @@ pub(super) const KINDS: &[Kind] = &[
     kind("ftp", "FTP", &["HostName", "Port", "Username", "Password", "Encryption", "BasePath"]),
     kind("gitlab", "GitLab", &["BaseUri", "ProjectId", "AccessToken"]),
 ];
+
+impl Kind {
+    /// The usual keys that a store still lacks. None if it is written another way, with a connection
+    /// string or other keys, since they might then say the same twice.
+    pub(super) fn keys_beside(&self, given: &[&str]) -> Vec<&'static str> {
+        let has = |keys: &[&str], key: &str| keys.iter().any(|it| it.eq_ignore_ascii_case(key));
+        if has(given, "ConnectionString") || !given.iter().all(|key| has(self.keys, key)) {
+            return Vec::new();
+        }
+        self.keys.iter().copied().filter(|key| !has(given, key)).collect()
+    }
+}
 
 const fn kind(name: &'static str, title: &'static str, keys: &'static [&'static str]) -> Kind {
     Kind { name, title, keys }

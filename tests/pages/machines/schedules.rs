@@ -30,7 +30,7 @@ fn a_schedule_is_previewed_created_switched_and_deleted() {
         site.create("load", &task("Copy"));
         assert!(site.page("/machines/load/new-schedule").contains("value=\"Asia/Tokyo\""));
         for (field, words) in [
-            (("cron", "61 * * * *"), "not a cron expression"),
+            (("cron", "61 * * * *"), "does not fit the minute"),
             (("cron", "cron(0 0 1 1 ? 2001)"), "have passed"),
             (("time_zone", "Brussels"), "not a time zone"),
             (("input", "{full}"), "not JSON"),

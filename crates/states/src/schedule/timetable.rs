@@ -3,6 +3,7 @@
 use asl::Millis;
 use croner::{
     Cron,
+    errors::CronError,
     parser::{CronParser, Year},
 };
 use jiff::{
@@ -12,6 +13,14 @@ use jiff::{
 };
 
 const MAX_CRON_BYTES: usize = 1_000;
+const FIELDS: [(&str, &str); 6] = [
+    ("second", "0 to 59"),
+    ("minute", "0 to 59"),
+    ("hour", "0 to 23"),
+    ("day", "1 to 31"),
+    ("month", "1 to 12 or jan to dec"),
+    ("weekday", "0 to 7 or sun to sat"),
+];
 
 pub(crate) struct Timetable {
     cron: Cron,
@@ -98,15 +107,28 @@ fn parse(expression: &str) -> Result<Cron, String> {
         }
         ["@yearly" | "@annually" | "@monthly" | "@weekly" | "@daily" | "@midnight" | "@hourly"]
         | [_, _, _, _, _]
-        | [_, _, _, _, _, _] => parser
-            .year(Year::Disallowed)
-            .build()
-            .parse(&expression)
-            .map_err(|error| error.to_string()),
+        | [_, _, _, _, _, _] => {
+            let parser = parser.year(Year::Disallowed).build();
+            let explain =
+                |error: CronError| wrong_field(&parser, &expression).unwrap_or(error.to_string());
+            parser.parse(&expression).map_err(explain)
+        }
         _ => Err("give five fields (minute, hour, day, month, weekday), six with seconds first, \
                   AWS's cron(…), or one of @hourly, @daily, @weekly, @monthly and @yearly"
             .into()),
     }
+}
+
+/// Croner's errors name no field, so each is tried alone.
+fn wrong_field(parser: &CronParser, expression: &str) -> Option<String> {
+    let given = fields(expression);
+    (0..FIELDS.len()).rev().zip(given.into_iter().rev()).find_map(|(place, field)| {
+        let mut alone = ["*"; FIELDS.len()];
+        alone[place] = field;
+        parser.parse(&alone.join(" ")).err()?;
+        let (name, values) = FIELDS[place];
+        Some(format!("'{field:.100}' does not fit the {name}, which takes {values}"))
+    })
 }
 
 fn fields(expression: &str) -> Vec<&str> {

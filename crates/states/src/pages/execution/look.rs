@@ -27,7 +27,7 @@ pub(super) fn of(status: VisitStatus) -> Look {
         VisitStatus::Retrying => (Tone::Warning, '↻', "Retrying"),
         VisitStatus::Queued => (Tone::Busy, '○', "Queued"),
         VisitStatus::Caught => (Tone::Warning, '!', "Caught"),
-        VisitStatus::Aborted => (Tone::Idle, '–', "Stopped"),
+        VisitStatus::Aborted => (Tone::Idle, '■', "Stopped"),
         VisitStatus::Succeeded => (Tone::Good, '✓', "Succeeded"),
     };
     Look { tone, sign, word }

@@ -256,7 +256,7 @@ fn readable(text: &str) -> String {
 fn new_page(visitor: &Visitor, draft: &Draft, verdict: &Verdict) -> Html<String> {
     let title = "New state machine";
     let content = html! {
-        (widgets::heading(&[("/machines", "State machines")], html! { (title) }, html! {}))
+        (widgets::heading(&[("/machines", "Machines")], html! { (title) }, html! {}))
         (verdict.notice)
         form method="post" action=(NEW) {
             (visitor.form_token())

@@ -102,7 +102,7 @@ fn frame(visitor: &Visitor, head: &MachineHead, tab: Tab, content: Markup) -> Ht
         }
     };
     let content = html! {
-        (widgets::heading(&[("/machines", "State machines")], html! { (name) }, actions))
+        (widgets::heading(&[("/machines", "Machines")], html! { (name) }, actions))
         nav.tabs aria-label="State machine" {
             @for each in Tab::ALL {
                 a href=(each.of(name)) aria-current=[(each == tab).then_some("page")] { (each.1) }

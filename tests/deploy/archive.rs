@@ -58,6 +58,7 @@ fn the_archive_runs_elsewhere_and_holds_no_untracked_file() {
 
     for paths in [
         r"grep -oh '\./[^:]*' docker-compose.yml deploy/compose.*.yml",
+        r"grep -oP '\]\(\K[^):#]+(?=[)#])' README.md",
         r"grep -oP '^COPY \K\S+' deploy/Dockerfile",
         r"grep -ohP '\]\(\K\.\./[^)#]+' docs/*.md | cut -c 4-",
     ] {

@@ -4,7 +4,6 @@ use odbc_api::DriverInfo;
 use settings::keywords::{self, Given, Keyword, OFF};
 use settings::{Error, StoreSettings};
 
-use super::attributes::Attributes;
 use super::{Options, Vendor};
 
 const IBM: Vendor = Vendor { word: "db2", driver: "IBM's Data Server Driver for ODBC and CLI" };
@@ -95,11 +94,7 @@ pub(super) fn read(settings: &StoreSettings, options: &mut Options) -> Result<()
 }
 
 /// Refuses IBM's library whose lengths have 32 bits. In its arrays, a value would get the length of another.
-pub(super) fn check_library(
-    attributes: Attributes,
-    installed: &[DriverInfo],
-) -> Result<Attributes, String> {
-    let name = attributes.get("driver").unwrap_or_default();
+pub(super) fn check_library(name: &str, installed: &[DriverInfo]) -> Result<(), String> {
     let listed = installed.iter().filter(|driver| driver.description.eq_ignore_ascii_case(name));
     let lines = listed
         .flat_map(|driver| &driver.attributes)
@@ -112,6 +107,6 @@ pub(super) fn check_library(
             Err("libdb2.so has lengths of 32 bits, which unixODBC misreads. Use libdb2o.so"
                 .to_owned())
         }
-        false => Ok(attributes),
+        false => Ok(()),
     }
 }

@@ -132,11 +132,13 @@ impl Options {
             None => central::is_open(driver),
         };
         if !self.is_central && (named.is_some() || self.vendor.is_none()) {
-            return db2::check_library(self.attributes.clone(), installed);
+            db2::check_library(named.unwrap_or_default(), installed)?;
+            return Ok(self.attributes.clone());
         }
         match (installed.iter().filter(is_named).find(is_fit), self.vendor) {
             (Some(driver), _) => {
-                db2::check_library(self.attributes.with_driver(&driver.description), installed)
+                db2::check_library(&driver.description, installed)?;
+                Ok(self.attributes.with_driver(&driver.description))
             }
             (None, Some(Vendor { word, driver })) => Err(format!(
                 "{driver} is not installed on this worker. \

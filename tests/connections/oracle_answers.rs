@@ -28,7 +28,8 @@ fn text(text: &str) -> Vec<u8> {
 
 /// The end of an answer, with an `ORA-` number or 0.
 fn end(code: usize) -> Answer {
-    let message = if code == 0 { Vec::new() } else { counted(b"an error") };
+    let message = format!("ORA-{code:05}: an error");
+    let message = if code == 0 { Vec::new() } else { counted(message.as_bytes()) };
     [vec![4], vec![0; 28], number(code), vec![0], message].concat()
 }
 

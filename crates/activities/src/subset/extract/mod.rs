@@ -76,7 +76,8 @@ async fn run(task: Task, input: Input) -> Result<Output> {
         let mut writer = ArchiveWriter::create(&task, archive, &tables).await?;
         let copying = copy(snapshot, &graph, &closure, &ids, &masks, &mut writer);
         let orphans_by = |table: usize, key: &ForeignKey| {
-            if tables[table].left_out.contains(&partial_key(&key.name)) {
+            // Masks also know tables that the subset lacks.
+            if tables.get(table).is_some_and(|own| own.left_out.contains(&partial_key(&key.name))) {
                 return u64::MAX;
             }
             orphans

@@ -1,6 +1,7 @@
 //! `SQLBulkInsert` between PostgreSQL servers, checked through `psql`.
 
 mod atomic;
+mod compression;
 mod incremental;
 mod indexes;
 mod matching;

@@ -2,10 +2,11 @@
 //!
 //! Subset archives store them, so the hash of a value never changes.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
-use rows::{Cast, LogicalType, Value};
+use rows::{Cast, Column, LogicalType, Value};
 use serde::{Deserialize, Serialize};
 use stores::{Chunk, ChunkStream, Progress, Result, Source, Wanted, off_thread};
 use twox_hash::XxHash64;
@@ -87,31 +88,41 @@ impl Measure {
     /// Each row's hash, and each column's highest integer.
     fn scan(&self, chunk: &Chunk, seed: u64) -> Result<(Vec<u64>, Vec<i64>)> {
         let (batch, flaws) = chunk.cast(&self.types)?;
-        let (mut hashes, mut text) = (vec![seed; batch.len()], String::new());
-        let mut highest = Vec::new();
-        for column in batch.columns() {
-            let is_json = self.reads_json && *column.logical() == LogicalType::Json;
-            let mut most = 0;
-            for (row, hash) in hashes.iter_mut().enumerate() {
-                *hash = match column.get(row) {
-                    None => XxHash64::oneshot(!*hash, &[]),
-                    Some(Value::Text(json)) if is_json => hash_json_text(*hash, json),
-                    Some(value) => {
-                        if let Value::Integer(integer) = value {
-                            most = integer.max(most);
-                        }
-                        XxHash64::oneshot(*hash, spelling(value, &mut text))
-                    }
-                };
-            }
-            highest.push(most);
-        }
+        let mut hashes = vec![seed; batch.len()];
+        let highest = batch.columns().iter().map(|column| self.mix(column, &mut hashes)).collect();
         // A value that does not fit its type must not pass for NULL.
         for flaw in flaws {
             let text = flaw.text.unwrap_or_default();
             hashes[flaw.row] = XxHash64::oneshot(hashes[flaw.row], text.as_bytes());
         }
         Ok((hashes, highest))
+    }
+
+    /// Takes a column's values into their rows' hashes, and gives its highest integer.
+    fn mix(&self, column: &Column, hashes: &mut [u64]) -> i64 {
+        let is_json = self.reads_json && *column.logical() == LogicalType::Json;
+        let mix_nulls = |hashes: &mut [u64]| {
+            hashes.iter_mut().for_each(|hash| *hash = XxHash64::oneshot(!*hash, &[]));
+        };
+        let (mut highest, mut next, mut text) = (0, 0, Vec::new());
+        let Ok(()) = column.try_each::<Infallible>(
+            0..hashes.len(),
+            #[inline(always)]
+            |row, value| {
+                mix_nulls(&mut hashes[next..row]);
+                next = row + 1;
+                if let Value::Integer(integer) = value {
+                    highest = integer.max(highest);
+                }
+                hashes[row] = match value {
+                    Value::Text(json) if is_json => hash_json_text(hashes[row], json),
+                    _ => XxHash64::oneshot(hashes[row], spelling(value, &mut text)),
+                };
+                Ok(())
+            },
+        );
+        mix_nulls(&mut hashes[next..]);
+        highest
     }
 }
 
@@ -123,15 +134,16 @@ impl Tally {
     }
 }
 
-fn spelling<'a>(value: Value<'a>, text: &'a mut String) -> &'a [u8] {
+#[inline(always)]
+fn spelling<'a>(value: Value<'a>, text: &'a mut Vec<u8>) -> &'a [u8] {
     match value {
         Value::Text(text) => text.as_bytes(),
         Value::Binary(bytes) => bytes,
         Value::Numeric(number) => without_padding(number).as_bytes(),
         _ => {
             text.clear();
-            value.spell(text);
-            text.as_bytes()
+            value.spell_into(text);
+            text
         }
     }
 }

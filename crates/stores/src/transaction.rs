@@ -201,6 +201,15 @@ pub struct Load {
     pub columns: Vec<(usize, usize)>,
     /// What becomes of the rows that are there.
     pub mode: Mode,
+    /// Whether the table may get indexes once it is filled, so that its values must be stored to fit any.
+    pub indexes_follow: bool,
+}
+
+impl Load {
+    /// A load into a table that has its indexes.
+    pub fn new(table: Table, columns: Vec<(usize, usize)>, mode: Mode) -> Self {
+        Self { table, columns, mode, indexes_follow: false }
+    }
 }
 
 /// What a load does with the table's rows. No mode deletes or changes a row of another table.

@@ -85,7 +85,7 @@ pub(super) async fn plan(
             delete_missing: to.delete_missing,
         }
     };
-    Ok(Load { table, columns: matching.pairs, mode })
+    Ok(Load::new(table, matching.pairs, mode))
 }
 
 fn matching(

@@ -28,7 +28,7 @@ impl Source for Handed {
 }
 
 pub(super) fn load(table: &Table, columns: &[usize], mode: Mode) -> Load {
-    Load { table: table.clone(), columns: columns.iter().copied().enumerate().collect(), mode }
+    Load::new(table.clone(), columns.iter().copied().enumerate().collect(), mode)
 }
 
 pub(super) async fn writer<'a>(

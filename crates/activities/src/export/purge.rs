@@ -281,7 +281,7 @@ fn plan(source: &dyn Source, table: &Table) -> Result<Load> {
             table.name
         ))
     })?;
-    Ok(Load { table: table.clone(), columns, mode: Mode::Remove })
+    Ok(Load::new(table.clone(), columns, Mode::Remove))
 }
 
 /// Waits for any other purge into the folder, and records the purges that had committed. Gives the content, and a

@@ -181,6 +181,7 @@ impl Route<'_> {
         let load = Load {
             columns: pair_columns(job, &table)?,
             mode: mode(job, &table, is_emptied)?,
+            indexes_follow: job.blueprint.is_some(),
             table,
         };
         let (from, to): (Vec<_>, Vec<_>) = load.columns.iter().copied().unzip();
@@ -350,7 +351,7 @@ async fn empty(transaction: &mut dyn Transaction, table: &Table) -> Result<()> {
     let mut nothing = Nothing(table.columns.clone());
     let written = (0..table.columns.len()).filter(|column| !table.columns[*column].generated);
     let columns = written.map(|column| (column, column)).collect();
-    let load = Load { table: table.clone(), columns, mode: Mode::Replace { by_delete: false } };
+    let load = Load::new(table.clone(), columns, Mode::Replace { by_delete: false });
     transaction.writer(&load, &mut nothing).await?.finish().await.map(drop)
 }
 

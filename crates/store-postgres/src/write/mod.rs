@@ -1,6 +1,7 @@
 //! Writing into PostgreSQL, all or nothing.
 
 mod clearing;
+mod compression;
 mod merge;
 mod once;
 mod records;

@@ -41,11 +41,13 @@ struct Parcel {
 
 impl Spread {
     /// Starts to copy into the `columns` of a twin, or gives none if the leader is to write alone.
+    /// Each connection first runs `setting`.
     pub(super) async fn start(
         leader: &mut Lease,
         target: &Target,
         columns: &str,
         binary: bool,
+        setting: Option<&str>,
     ) -> Result<Option<Self>> {
         let Some((id, definition)) = describe(leader, target).await? else { return Ok(None) };
         let schema = identifier(target.relation.name.schema.as_deref().unwrap_or_default());
@@ -66,7 +68,10 @@ impl Spread {
         tracing::debug!(connections = companions.len(), "writing in parallel");
         let sql = format!("COPY {twin} {columns} FROM STDIN (FORMAT {})", copy::format(binary));
         let (mut lanes, mut tasks) = (Vec::new(), JoinSet::new());
-        for companion in companions {
+        for mut companion in companions {
+            if let Some(sql) = setting {
+                companion.connection.wire.defer(sql.to_owned());
+            }
             let (lane, parcels) = mpsc::channel(2);
             tasks.spawn(fill(companion, sql.clone(), binary, parcels).in_current_span());
             lanes.push(lane);

@@ -15,6 +15,7 @@ use stores::{
 };
 
 use super::clearing::{self, Clearing};
+use super::compression;
 use super::merge::Merge;
 use super::removal::Removal;
 use super::sequences;
@@ -60,6 +61,7 @@ struct Opened<'a> {
     indexes: Option<Suspended>,
     /// Whether rows come through `try_write`, each part under a savepoint.
     in_parts: bool,
+    prefers_lz4: bool,
 }
 
 impl<'a> Writer<'a> {
@@ -178,9 +180,15 @@ impl<'a> Writer<'a> {
     }
 
     async fn send(&mut self) -> Result<()> {
+        let starts_large = !self.copying && self.block.len() >= BLOCK_BYTES;
+        let lz4 = (starts_large && !self.load.indexes_follow)
+            .then(|| compression::prefer_lz4(self.connection, self.target))
+            .flatten();
         if !self.copying && self.may_spread() && self.block.len() >= LARGE_LOAD_BYTES {
             let names = self.names();
-            self.spread = Spread::start(self.connection, self.target, &names, self.binary).await?;
+            self.spread =
+                Spread::start(self.connection, self.target, &names, self.binary, lz4.as_deref())
+                    .await?;
             self.copying = self.spread.is_some();
         }
         if let Some(spread) = &mut self.spread {
@@ -188,7 +196,9 @@ impl<'a> Writer<'a> {
             return spread.send(block, self.rows_written, self.block_ends_row).await;
         }
         if !self.copying {
-            let opened = self.open(false).await?;
+            // Before the indexes that it looks for are dropped.
+            let prefers_lz4 = lz4.map(|sql| self.connection.wire.defer(sql)).is_some();
+            let opened = Opened { prefers_lz4, ..self.open(false).await? };
             self.start_copy(&opened).await?;
             (self.opened, self.copying) = (Some(opened), true);
         }
@@ -286,8 +296,8 @@ impl TableWriter for Writer<'_> {
         };
         self.binary = projection.binary;
 
-        // One server process takes binary rows more slowly than another sends them.
-        let in_parallel = !self.binary || self.may_spread();
+        // One server process takes rows more slowly than another sends them.
+        let in_parallel = self.may_spread();
         // The kernel's socket buffers keep both servers busy while this takes turns between them.
         let mut reading = source.copy(&projection, in_parallel, progress).await?;
         loop {
@@ -343,7 +353,11 @@ impl TableWriter for Writer<'_> {
             let whole = self.end_copy().await?;
             self.count(&whole);
         }
-        let Opened { clearing, stage, indexes, .. } = self.opened.take().unwrap_or_default();
+        let Opened { clearing, stage, indexes, prefers_lz4, .. } =
+            self.opened.take().unwrap_or_default();
+        if prefers_lz4 {
+            self.connection.wire.defer(compression::RESET.to_owned());
+        }
         if matches!(clearing, Some(Clearing::Delete | Clearing::Swap)) {
             clearing::refuse_hidden_rows(self.connection, self.target, self.loaded.inserted)
                 .await?;

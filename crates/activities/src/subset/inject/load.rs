@@ -181,7 +181,7 @@ impl Loader<'_> {
         columns: Vec<(usize, usize)>,
         progress: &Progress,
     ) -> Result<()> {
-        let load = Load { table: table.clone(), columns, mode: Mode::Append };
+        let load = Load { table: table.clone(), columns, mode: Mode::Append, indexes_follow: true };
         let mut writer = self.workspace.writer(&load, source).await?;
         stores::transfer(source, &mut *writer, &load, None, progress).await?;
         self.notes.extend(writer.finish().await?.notes);

@@ -155,7 +155,7 @@ impl Turn {
     async fn write_index(&mut self, contents: &Contents) -> Result<()> {
         let mut source = Pieces { json: index::write(contents)?, columns: index_columns() };
         let (table, mode) = (self.index.clone(), Mode::Replace { by_delete: true });
-        let load = Load { table, columns: vec![(0, 0), (1, 1)], mode };
+        let load = Load::new(table, vec![(0, 0), (1, 1)], mode);
         let mut writer = self.transaction.writer(&load, &mut source).await?;
         transfer(&mut source, &mut *writer, &load, None, &Progress::default()).await?;
         writer.finish().await.map(drop)
@@ -276,7 +276,7 @@ impl Writing for Writer {
         let places: Vec<_> = (0..own.len()).collect();
         let shape = Arc::new((measure(table), created.columns[..own.len()].to_vec()));
         let columns = places.iter().map(|place| (*place, *place)).collect();
-        let load = Load { table: created, columns, mode: Mode::Append };
+        let load = Load::new(created, columns, Mode::Append);
         let mut writer = transaction.writer(&load, rows).await?;
         let mut chunks = rows.read(&Wanted::all(&own), &self.progress).await?;
         let mut sum = Sum::default();

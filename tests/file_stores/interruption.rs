@@ -22,7 +22,7 @@ fn endless(sandbox: &Sandbox) -> String {
 }
 
 #[test]
-fn a_stopped_copy_removes_what_it_began_before_the_process_ends() {
+fn a_stopped_copy_to_s3_or_sftp_removes_what_it_began_before_the_process_ends() {
     let (mut sandbox, bucket, folder) =
         (Sandbox::create(), S3Bucket::create(), SftpFolder::create());
     bucket.add_to(&mut sandbox, "lake");
@@ -39,7 +39,7 @@ fn a_stopped_copy_removes_what_it_began_before_the_process_ends() {
 }
 
 #[test]
-fn a_move_to_a_server_that_is_killed_keeps_the_source() {
+fn a_move_to_an_s3_server_that_is_killed_keeps_the_source() {
     let server = Minio::start(variable("TRANSLOAD_TEST_MINIO").as_ref(), None).unwrap();
     let (mut sandbox, bucket) = (Sandbox::create(), S3Bucket::create_on(&server.url));
     bucket.add_to(&mut sandbox, "lake");
@@ -53,7 +53,7 @@ fn a_move_to_a_server_that_is_killed_keeps_the_source() {
 }
 
 #[test]
-fn a_download_that_breaks_off_completes_no_object() {
+fn a_download_that_breaks_off_completes_no_s3_object() {
     let (mut sandbox, bucket, folder) =
         (Sandbox::create(), S3Bucket::create(), SftpFolder::create());
     let relay = Relay::start(folder.server.port);

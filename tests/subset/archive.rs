@@ -106,7 +106,7 @@ fn rewrite(sandbox: &Sandbox, list: &Path, old: &str, new: &str) {
 }
 
 #[test]
-fn every_value_comes_back_from_any_store() {
+fn every_value_comes_back_from_a_folder_sftp_and_s3() {
     let (mut pair, bucket, sftp) = (Pair::create(), S3Bucket::create(), SftpFolder::create());
     bucket.add_to(&mut pair.sandbox, "lake");
     sftp.add_to(&mut pair.sandbox, "partner");

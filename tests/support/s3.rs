@@ -48,6 +48,11 @@ impl S3Bucket {
 
     /// A new bucket on the server of [`xtask::minio::Minio::url`].
     pub fn create_on(url: &str) -> Self {
+        let test = std::thread::current().name().unwrap_or("s3").to_owned();
+        assert!(
+            test.contains("s3"),
+            "`xtask test` skips tests without MinIO by the s3 in their names"
+        );
         let url = Url::parse(url).unwrap();
         let bucket = Self {
             name: format!("test-{:016x}", rand::random::<u64>()),

@@ -10,7 +10,7 @@ fn listed(sandbox: &Sandbox, pattern: &str) -> String {
 }
 
 #[test]
-fn files_travel_through_every_store_and_arrive_the_same() {
+fn files_travel_through_s3_and_every_other_store_and_arrive_the_same() {
     let mut sandbox = sandbox_with("in/empty= in/x/y/été#1%.csv=1 in/x/a=2 in/x/b=3 in/x/c=4");
     // Large enough for an upload in parts.
     sandbox.file("in/large file", format!("{:?}", Vec::from_iter(0..1_300_000)));
@@ -32,7 +32,7 @@ fn files_travel_through_every_store_and_arrive_the_same() {
 }
 
 #[test]
-fn two_stores_on_one_remote_folder_lose_nothing() {
+fn two_stores_on_one_s3_or_sftp_folder_lose_nothing() {
     let (mut sandbox, bucket, sftp) = (sandbox_with(""), S3Bucket::create(), SftpFolder::create());
     bucket.put("a", "1");
     sftp.put("a", "2");
@@ -61,7 +61,7 @@ fn two_stores_on_one_remote_folder_lose_nothing() {
 }
 
 #[test]
-fn a_remote_file_is_compressed_into_another_store_and_deleted_there() {
+fn a_file_is_compressed_between_s3_and_sftp_and_deleted_there() {
     let (mut sandbox, bucket, sftp) = (sandbox_with(""), S3Bucket::create(), SftpFolder::create());
     bucket.add_to(&mut sandbox, "s3");
     sftp.add_to(&mut sandbox, "sftp");

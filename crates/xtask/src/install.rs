@@ -168,7 +168,7 @@ impl Programs {
         let prefix = self.cache.join("minio-server");
         if !is_complete(&prefix) {
             if !has_micromamba() {
-                eprintln!("Notice: micromamba is not on the PATH, so the tests of S3 will fail.");
+                eprintln!("Notice: micromamba is not on the PATH, so the tests of S3 are skipped.");
                 return Ok(None);
             }
             eprintln!("Installing MinIO into {}", prefix.display());

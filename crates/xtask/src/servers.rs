@@ -78,6 +78,15 @@ impl Servers {
         })
     }
 
+    /// What to add to the arguments of `cargo test`, so that it leaves out the tests that have no server.
+    fn skips(&self, arguments: &[String]) -> &'static [&'static str] {
+        match (&self.s3, arguments.iter().any(|argument| argument == "--")) {
+            (Some(_), _) => &[],
+            (None, true) => &["--skip", "s3"],
+            (None, false) => &["--", "--skip", "s3"],
+        }
+    }
+
     /// How the tests find everything.
     fn variables(&self) -> Result<Vec<(&str, String)>> {
         let vendor_python = self.vendor_python.clone().unwrap_or_default();
@@ -119,6 +128,7 @@ pub(crate) fn test(arguments: &[String], more_variables: &[(&str, &str)]) -> Res
         workspace::cargo_with_odbc()?
             .args(["test", "--workspace", "--features", "odbc"])
             .args(arguments)
+            .args(servers.skips(arguments))
             .envs(servers.variables()?)
             .envs(more_variables.iter().copied())
             .env("TMPDIR", scratch.path()),

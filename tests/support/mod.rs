@@ -19,7 +19,6 @@ mod pair;
 mod process;
 mod proxy;
 mod ravendb;
-mod relay;
 mod s3;
 mod sandbox;
 mod sdk;
@@ -40,13 +39,13 @@ pub use pair::Pair;
 pub use process::Process;
 pub use proxy::{AtCommit, Proxy};
 pub use ravendb::{Raven, ravendb_installation};
-pub use relay::{Link, Relay};
 pub use s3::S3Bucket;
 pub use sandbox::Sandbox;
 pub use sdk::Sdk;
 pub use serde_json::{Value, json};
 pub use session::Session;
 pub use sftp::SftpFolder;
+pub use xtask::relay::{Link, Relay};
 
 /// How long anything may take. It ends a hang, and measures nothing.
 const DEADLINE: Duration = Duration::from_secs(120);

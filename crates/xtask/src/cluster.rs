@@ -102,7 +102,13 @@ impl Cluster {
         self.wait_until_ready()
     }
 
-    fn stop(&mut self) {
+    /// The process id of the postmaster.
+    pub fn id(&self) -> u32 {
+        self.server.id()
+    }
+
+    /// Stops the server as a crash would.
+    pub fn stop(&mut self) {
         if let Ok(None) = self.server.try_wait() {
             // An immediate shutdown, without a checkpoint.
             let _ = kill(Pid::from_raw(self.server.id().cast_signed()), Signal::SIGQUIT);

@@ -10,6 +10,7 @@ pub mod process;
 pub mod proftpd;
 pub mod psql;
 pub mod ravendb;
+pub mod relay;
 pub mod service;
 pub mod sshd;
 pub mod vsftpd;

@@ -4,6 +4,7 @@ mod bench;
 mod demo;
 mod install;
 mod servers;
+mod trials;
 mod workspace;
 
 use std::os::unix::process::CommandExt;
@@ -37,6 +38,10 @@ enum Task {
     Servers,
     /// Time loads beside other tools
     Bench(bench::Options),
+    /// Run loads and exports while servers die, connections break and disks fill, and check every row
+    Chaos(trials::chaos::Options),
+    /// Run many small tasks, and check that the daemons do not grow
+    Soak(trials::soak::Options),
     /// Pack a release archive into target/dist
     Dist {
         /// Pack this binary in place of a release build
@@ -88,6 +93,8 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Servers => servers::serve(),
         Task::Bench(options) => bench::run(&options),
+        Task::Chaos(options) => trials::chaos::run(&options),
+        Task::Soak(options) => trials::soak::run(&options),
         Task::Dist { binary } => {
             let binary = binary.map_or_else(|| workspace::build("release"), Ok)?;
             let archive =

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -14,10 +14,10 @@ use crate::cluster::START_TIMEOUT;
 pub struct Service(Child);
 
 impl Service {
-    /// Runs `command` in `folder`, with its output in the file `log`, and waits until it listens.
+    /// Runs `command` in `folder`, with its output added to the file `log`, and waits until it listens.
     pub fn start(command: &mut Command, folder: &Path, port: u16) -> Result<Self> {
         let program = command.get_program().display().to_string();
-        let log = File::create(folder.join("log"))?;
+        let log = File::options().create(true).append(true).open(folder.join("log"))?;
         command.current_dir(folder).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let mut service = Self(command.spawn().with_context(|| format!("cannot start {program}"))?);
         let deadline = Instant::now() + START_TIMEOUT;
@@ -33,6 +33,11 @@ impl Service {
     /// Its process id.
     pub fn id(&self) -> u32 {
         self.0.id()
+    }
+
+    /// How it ended, if it has.
+    pub fn exit_status(&mut self) -> Result<Option<ExitStatus>> {
+        Ok(self.0.try_wait()?)
     }
 }
 

@@ -62,6 +62,14 @@ impl LocalWriter {
     }
 }
 
+/// Lets the system use the pages of what is saved again. New ones cost several times the writing, most of all on a
+/// virtual machine, and would push a database's own files out of the cache.
+fn leave_cache(_file: &File) {
+    #[cfg(target_os = "linux")]
+    let _ =
+        nix::fcntl::posix_fadvise(_file, 0, 0, nix::fcntl::PosixFadviseAdvice::POSIX_FADV_DONTNEED);
+}
+
 pub(super) fn write_error(token: &FileToken, error: &io::Error) -> Error {
     ErrorKind::FileFailed.because(format!("{token} cannot be written: {error}"))
 }
@@ -73,7 +81,7 @@ impl FileWriter for LocalWriter {
         if self.unsaved_bytes >= SAVING_BYTES && !self.saving.is_busy() {
             self.saving.wait().await.map_err(|error| self.failed(&error))?;
             let file = self.file.clone();
-            self.saving.start(move || file.sync_data());
+            self.saving.start(move || file.sync_data().map(|()| leave_cache(&file)));
             self.unsaved_bytes = 0;
         }
         self.unsaved_bytes += bytes.len();

@@ -24,7 +24,8 @@ fn a_table_gets_lz4_unless_something_speaks_against_it() {
     for (change, expected) in [
         ("CREATE INDEX ON t (code)", "lz4"),
         ("CREATE INDEX ON t (body)", "pglz"),
-        ("ALTER TABLE t ALTER body SET COMPRESSION pglz", "pglz"),
+        ("CREATE INDEX ON t ((code::varchar(300)), (code::varchar(301)))", "pglz"),
+        ("CREATE INDEX ON t ((ARRAY[code]::varchar(20)[]))", "pglz"),
         (configured, "pglz"),
     ] {
         let pair = pair();
@@ -32,6 +33,14 @@ fn a_table_gets_lz4_unless_something_speaks_against_it() {
         pair.replace("t").output();
         assert_eq!(method(&pair), expected, "{change}");
     }
+}
+
+#[test]
+fn a_columns_own_method_holds_through_a_stage() {
+    let pair = pair();
+    pair.target.sql(&format!("{TABLE}; ALTER TABLE t ALTER body SET COMPRESSION pglz"));
+    pair.load(json!({"TableName": "t"}), json!({"TableName": "t", "MergeKeys": ["id"]})).output();
+    assert_eq!(method(&pair), "pglz");
 }
 
 #[test]

@@ -59,6 +59,10 @@ index() {
     sql "$1" "ALTER TABLE $2 ADD PRIMARY KEY ($KEY); $(printf "CREATE INDEX ON $2 (%s);" $INDEXES)"
 }
 
+has_indexes() {
+    test "$(sql "$TARGET" "SELECT count(*) FROM pg_index WHERE indrelid = 'items'::regclass AND indisvalid")" = "$1"
+}
+
 # The count and a sum of the rows of each table of the database $1 whose name matches $2.
 #
 # A column whose type is not the one in the file $3 is first cast to that, since peers choose types of their own.

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 use xtask::cluster::Cluster;
 use xtask::psql::Database;
@@ -182,6 +182,8 @@ fn install(peer: &Peer, shell: &mut Shell) -> Result<Contender> {
 fn checked(route: &Route, shell: &Shell, measure: impl Fn() -> Result<Usage>) -> Result<Usage> {
     shell.run(&format!("rm -rf out.*\n{}\ncheckpoint", route.before)).context("the preparation")?;
     let usage = measure().context("failed")?;
+    let unlogged = r#"sql "$TARGET" "SELECT relname FROM pg_class WHERE relpersistence = 'u'""#;
+    ensure!(shell.run(unlogged)?.is_empty(), "it left an unlogged table");
     let expected = fs::read_to_string(shell.folder.join("expected"))?;
     let arrived = shell.run(route.arrived);
     arrived.and_then(|arrived| compare(&arrived, expected.trim_end())).context("wrong data")?;

@@ -8,6 +8,8 @@ use super::usage::Usage;
 
 /// A peer that takes this many times as long as Transload, and more than three seconds, runs only once.
 const SLOW: f64 = 2.0;
+/// Unless it is within this factor of its goal, which one cold run must not decide.
+const NEAR: f64 = 1.3;
 const LONGEST_NOTE: usize = 160;
 
 /// Fills in the runs of each contender that has no note yet. Only a failure of Transload is an error.
@@ -31,8 +33,9 @@ pub(super) fn take(
                 Ok(usage) => {
                     eprintln!("  {} took {:.2} s", contender.name, usage.wall_seconds);
                     contender.runs.push(usage);
+                    let slow = SLOW.max(NEAR * contender.goal.unwrap_or_default());
                     let is_slow =
-                        ours.is_some_and(|ours| usage.wall_seconds > (ours * SLOW).max(3.0));
+                        ours.is_some_and(|ours| usage.wall_seconds > (ours * slow).max(3.0));
                     if is_slow && round == 0 && runs > 1 && contender.kind != Kind::Transload {
                         contender.note = Some("one run, as it is over twice as slow".to_owned());
                     }

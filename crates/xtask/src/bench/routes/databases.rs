@@ -73,6 +73,7 @@ pub(super) const ROUTES: &[Route] = &[
         name: "indexed",
         title: "PostgreSQL to a table with 4 indexes",
         before: r#"create_items; index "$TARGET" items"#,
+        arrived: r#"has_indexes 4; checksum "$TARGET" items typed"#,
         peers: &[BINARY_PIPE.goal(3.0)],
         ..POSTGRES
     },

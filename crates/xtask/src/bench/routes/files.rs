@@ -103,7 +103,7 @@ pub(super) const ROUTES: &[Route] = &[
         task: |_| export("out.parquet", "Zstd"),
         peers: &[
             Peer::apitap(r#"apitap "read(env['SOURCE'], 'items').to_parquet('out.parquet')""#).goal(1.5),
-            Peer::duckdb(r#"duckdb "$SOURCE" "COPY db.items TO 'out.parquet' (COMPRESSION zstd)""#).goal(1.5),
+            Peer::duckdb(r#"duckdb "$SOURCE" "COPY db.items TO 'out.parquet' (COMPRESSION zstd, COMPRESSION_LEVEL 1)""#).goal(1.5),
             Peer::tool(
                 "ConnectorX",
                 needs::CONNECTORX,

@@ -8,6 +8,7 @@ mod central_stores;
 mod cli;
 mod connections;
 mod containers;
+mod crates;
 mod csv;
 mod daemon;
 mod deploy;

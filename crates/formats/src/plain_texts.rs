@@ -1,9 +1,6 @@
 //! Copying text that needs no escape. One look at a column's bytes tells that for all of its values.
 
-use rows::{Column, LogicalType, TextSink};
-
-/// A text of up to this length is copied with what follows it, since a fixed length needs no call.
-pub(crate) const SHORT_BYTES: usize = 48;
+use rows::{Column, LogicalType, SHORT_BYTES, TextSink};
 
 /// A column of text that has none of the bytes that a format escapes.
 pub(crate) struct PlainTexts<'a> {

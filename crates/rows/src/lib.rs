@@ -18,5 +18,5 @@ pub use cast::{BadValue, Cast, Impossible, TextReader, Unfit, convert};
 pub use column::{Column, ColumnBuilder};
 pub use digits::Digits;
 pub use logical::{Form, IntervalField, LogicalType, Native};
-pub use spelling::TextSink;
+pub use spelling::{SHORT_BYTES, TextSink};
 pub use value::Value;

@@ -8,6 +8,9 @@ pub(crate) const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 /// The first number that has more digits than a word has bytes.
 const WORD_END: u64 = 100_000_000;
 
+/// A value of up to this length is copied with what follows it, since a fixed length needs no call.
+pub const SHORT_BYTES: usize = 48;
+
 /// Text that grows. Bytes are faster than a `String`, which checks what it gets.
 pub trait TextSink {
     /// Appends text.

@@ -1,7 +1,6 @@
 //! A scratch MariaDB or MySQL server that lasts as long as its value, and SQL through its own client.
 
 use std::fs;
-use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -150,9 +149,6 @@ impl Database {
 
     /// Runs a script and returns its rows, one a line, with `|` between values.
     pub fn sql(&self, script: &str) -> Result<String> {
-        let mut input = tempfile::tempfile()?;
-        input.write_all(script.as_bytes())?;
-        input.rewind()?;
-        Ok(process::capture_with_input(&mut self.command(), input)?.replace('\t', "|"))
+        Ok(process::capture_with_input(&mut self.command(), script)?.replace('\t', "|"))
     }
 }

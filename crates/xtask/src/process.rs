@@ -1,5 +1,6 @@
 //! Runs other programs so that an interruption becomes an ordinary error, and every `Drop` runs.
 
+use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Output, Stdio};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -57,12 +58,19 @@ pub fn run(command: &mut Command) -> Result<()> {
 
 /// Runs a program and returns what it printed. If it fails, that is in the error.
 pub fn capture(command: &mut Command) -> Result<String> {
-    capture_with_input(command, Stdio::null())
+    printed(command.stdin(Stdio::null()))
 }
 
 /// Like [`capture`], for a program that reads `input`.
-pub fn capture_with_input(command: &mut Command, input: impl Into<Stdio>) -> Result<String> {
-    let output = finish(command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+pub fn capture_with_input(command: &mut Command, input: &str) -> Result<String> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input.as_bytes())?;
+    file.rewind()?;
+    printed(command.stdin(file))
+}
+
+fn printed(command: &mut Command) -> Result<String> {
+    let output = finish(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
 }
 

@@ -1,6 +1,5 @@
 //! SQL through `psql`, a client that shares no code with the product.
 
-use std::io::{Seek, Write};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -86,10 +85,7 @@ impl Database {
 
     /// Runs a script and returns its bare rows, one a line.
     pub fn sql(&self, script: &str) -> Result<String> {
-        let mut input = tempfile::tempfile()?;
-        input.write_all(script.as_bytes())?;
-        input.rewind()?;
-        process::capture_with_input(&mut self.bare_command(), input)
+        process::capture_with_input(&mut self.bare_command(), script)
     }
 
     /// The count and a digest of the rows of a table, or of a query in parentheses.

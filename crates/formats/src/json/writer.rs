@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 
-use rows::{Batch, LogicalType, TextSink, Value};
+use rows::{Batch, LogicalType, SHORT_BYTES, TextSink, Value};
 use stores::{Column, ErrorKind, Result};
 
 use super::BOXED_JSON;
 use super::arrays::Arrays;
 use super::text::{SPACES, is_json, is_number, needs_escape, quote};
-use crate::plain_texts::{PlainTexts, SHORT_BYTES, push_start};
+use crate::plain_texts::{PlainTexts, push_start};
 use crate::{PartWriter, WriteFault};
 
 const BLOCK_BYTES: usize = 64 * 1024;

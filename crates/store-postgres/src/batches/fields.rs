@@ -3,10 +3,7 @@
 
 use arrow_array::{ArrowPrimitiveType, LargeBinaryArray, PrimitiveArray};
 use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
-use rows::Value;
-
-/// A value of up to this length is copied with what follows it, since a fixed length needs no call.
-const SHORT_BYTES: usize = 48;
+use rows::{SHORT_BYTES, Value};
 
 /// What a field holds.
 pub(super) enum Cell<T> {

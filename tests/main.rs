@@ -21,6 +21,7 @@ mod http;
 mod json;
 mod load;
 mod logs_and_traces;
+mod manual;
 mod metrics;
 mod migrate;
 pub mod pages;

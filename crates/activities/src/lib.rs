@@ -11,6 +11,8 @@ mod gzip;
 mod http;
 mod input;
 mod insert_from_json;
+#[cfg(test)]
+mod line_count;
 mod migrate;
 mod query;
 mod script;

@@ -1,6 +1,6 @@
 //! A JSON Schema as the list of keys that people read.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// A key of an activity's input or output.
 #[derive(Debug, Clone)]
@@ -13,6 +13,8 @@ pub struct SchemaKey {
     pub required: bool,
     /// Its types or fixed values, with `|` between them.
     pub kind: String,
+    /// What it is when left out, unless that is nothing or empty.
+    pub default: Option<Value>,
     /// What it means, in one line.
     pub description: String,
 }
@@ -33,6 +35,7 @@ fn add_keys(schema: &Value, parents: &[String], keys: &mut Vec<SchemaKey>) {
             name: key.clone(),
             required: list(&schema["required"]).iter().any(|name| name == key),
             kind: kind(member),
+            default: member.get("default").filter(|value| !is_empty(value)).cloned(),
             description: member["description"].as_str().unwrap_or_default().replace('\n', " "),
         });
         add_keys(member, &[parents, std::slice::from_ref(key)].concat(), keys);
@@ -58,6 +61,13 @@ fn kind(schema: &Value) -> String {
     kinds.retain(|kind| !matches!(kind.as_str(), "null" | ""));
     kinds.dedup();
     kinds.join("|")
+}
+
+fn is_empty(value: &Value) -> bool {
+    value.is_null()
+        || value == ""
+        || value.as_array().is_some_and(Vec::is_empty)
+        || value.as_object().is_some_and(Map::is_empty)
 }
 
 fn alternatives(schema: &Value) -> impl Iterator<Item = &Value> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use config::{Config, ConfigError, Map, Source};
 
 use crate::sources::unquote;
-use crate::{Error, Sources, Value, named_file};
+use crate::{Error, Key, Sources, Value, named_file};
 
 /// `config` reads dots and brackets in top-level keys as paths, so all values sit in one table.
 const TABLE: &str = "values";
@@ -105,14 +105,15 @@ impl Layer {
     }
 
     /// Logs the keys that look like a misspelling. Other unknown keys belong to beVault or .NET.
-    pub(crate) fn warn_of_near_misses(&self, known: &[&str]) {
+    pub(crate) fn warn_of_near_misses(&self, known: &[Key]) {
+        let known = Vec::from_iter(known.iter().map(|key| key.path));
         for (key, value) in self.iter() {
             // An item of an array has the key of the array and a number.
             let key = key
                 .rsplit_once(':')
                 .filter(|(_, last)| last.parse::<u32>().is_ok())
                 .map_or(key, |(array, _)| array);
-            if let Some(meant) = near_miss(key, known) {
+            if let Some(meant) = near_miss(key, &known) {
                 tracing::warn!(
                     "{}: unknown setting, ignored; did you mean {meant}?",
                     value.origin()

@@ -16,12 +16,10 @@ const FORMAT_VERSION: u32 = 1;
 const SECRET_LENGTHS: std::ops::RangeInclusive<usize> = 12..=1000;
 
 pub(crate) const PUBLIC_URL: &str = "Http:PublicUrl";
-const PASSWORD: &str = "Login:Password";
-const SESSION_HOURS: &str = "Login:SessionHours";
-const METRICS_TOKEN: &str = "Metrics:Token";
-const METRICS_PUBLIC: &str = "Metrics:Public";
-pub(crate) const KEYS: &[&str] =
-    &[PUBLIC_URL, PASSWORD, SESSION_HOURS, METRICS_TOKEN, METRICS_PUBLIC];
+pub(crate) const PASSWORD: &str = "Login:Password";
+pub(crate) const SESSION_HOURS: &str = "Login:SessionHours";
+pub(crate) const METRICS_TOKEN: &str = "Metrics:Token";
+pub(crate) const METRICS_PUBLIC: &str = "Metrics:Public";
 
 /// The ways into the pages. With neither a password nor a provider, nobody gets in.
 #[derive(Clone, Debug)]

@@ -10,16 +10,14 @@ use crate::login::PUBLIC_URL;
 use crate::{Error, Pem};
 
 const SECTION: &str = "login:oidc:";
-const ISSUER: &str = "Login:Oidc:Issuer";
-const CLIENT_ID: &str = "Login:Oidc:ClientId";
-const CLIENT_SECRET: &str = "Login:Oidc:ClientSecret";
-const SCOPES: &str = "Login:Oidc:Scopes";
-const ROLES_CLAIM: &str = "Login:Oidc:RolesClaim";
-const OPERATORS: &str = "Login:Oidc:Operators";
-const VIEWERS: &str = "Login:Oidc:Viewers";
-const ROOT_CERTIFICATE: &str = "Login:Oidc:RootCertificate";
-pub(crate) const KEYS: &[&str] =
-    &[ISSUER, CLIENT_ID, CLIENT_SECRET, SCOPES, ROLES_CLAIM, OPERATORS, VIEWERS, ROOT_CERTIFICATE];
+pub(crate) const ISSUER: &str = "Login:Oidc:Issuer";
+pub(crate) const CLIENT_ID: &str = "Login:Oidc:ClientId";
+pub(crate) const CLIENT_SECRET: &str = "Login:Oidc:ClientSecret";
+pub(crate) const SCOPES: &str = "Login:Oidc:Scopes";
+pub(crate) const ROLES_CLAIM: &str = "Login:Oidc:RolesClaim";
+pub(crate) const OPERATORS: &str = "Login:Oidc:Operators";
+pub(crate) const VIEWERS: &str = "Login:Oidc:Viewers";
+pub(crate) const ROOT_CERTIFICATE: &str = "Login:Oidc:RootCertificate";
 
 /// A provider, the orchestrator's registration there, and who gets which role.
 #[derive(Clone, Debug)]

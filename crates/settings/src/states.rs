@@ -6,27 +6,26 @@ use std::time::Duration;
 
 use crate::layer::Layer;
 use crate::{
-    Error, KeyPair, LoginSettings, MetricsAccess, Pem, Sources, StoreSettings, StoresKey, Value,
-    json, login, oidc,
+    Error, Key, KeyPair, LoginSettings, MetricsAccess, Pem, Sources, StoreSettings, StoresKey,
+    Value, json,
 };
 
-const PREFIX: &str = "DFAKTO_STATES_";
 const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 5500);
 const MEBIBYTE: usize = 1 << 20;
 
-const LISTEN: &str = "Http:Listen";
-const CERTIFICATE: &str = "Http:Certificate";
-const CERTIFICATE_KEY: &str = "Http:CertificateKey";
-const ACCESS_KEY: &str = "StateCore:AwsAccessKey";
-const SECRET_KEY: &str = "StateCore:AwsSecretKey";
-const STORES_KEY: &str = "StateCore:StoresKey";
-const DATABASE: &str = "StateCore:Database";
-const MACHINES: &str = "StateCore:Machines";
-const LEASE_SECONDS: &str = "StateCore:LeaseSeconds";
-const MAX_PAYLOAD_BYTES: &str = "StateCore:MaxPayloadBytes";
-const MAX_HISTORY_EVENTS: &str = "StateCore:MaxHistoryEvents";
-const RETENTION_DAYS: &str = "StateCore:ExecutionRetentionDays";
-const COUNT_LIMIT: &str = "StateCore:ExecutionsCountLimit";
+pub(crate) const LISTEN: &str = "Http:Listen";
+pub(crate) const CERTIFICATE: &str = "Http:Certificate";
+pub(crate) const CERTIFICATE_KEY: &str = "Http:CertificateKey";
+pub(crate) const ACCESS_KEY: &str = "StateCore:AwsAccessKey";
+pub(crate) const SECRET_KEY: &str = "StateCore:AwsSecretKey";
+pub(crate) const STORES_KEY: &str = "StateCore:StoresKey";
+pub(crate) const DATABASE: &str = "StateCore:Database";
+pub(crate) const MACHINES: &str = "StateCore:Machines";
+pub(crate) const LEASE_SECONDS: &str = "StateCore:LeaseSeconds";
+pub(crate) const MAX_PAYLOAD_BYTES: &str = "StateCore:MaxPayloadBytes";
+pub(crate) const MAX_HISTORY_EVENTS: &str = "StateCore:MaxHistoryEvents";
+pub(crate) const RETENTION_DAYS: &str = "StateCore:ExecutionRetentionDays";
+pub(crate) const COUNT_LIMIT: &str = "StateCore:ExecutionsCountLimit";
 
 /// Everything that the orchestrator reads.
 #[derive(Clone, Debug)]
@@ -73,26 +72,14 @@ pub enum StatesDatabase {
 }
 
 impl StatesSettings {
+    /// What the names of its variables start with.
+    pub const PREFIX: &str = "DFAKTO_STATES_";
+
     /// Reads `appsettings.json` and the `DFAKTO_STATES_` variables. Later wins.
     pub fn load(sources: &Sources) -> Result<Self, Error> {
         let application = json::read(&sources.folder.join(json::APP_SETTINGS))?.unwrap_or_default();
-        let settings = Layer::merge(&[&application, &Layer::of_variables(sources, PREFIX)?])?;
-        settings.warn_of_near_misses(&[
-            LISTEN,
-            CERTIFICATE,
-            CERTIFICATE_KEY,
-            ACCESS_KEY,
-            SECRET_KEY,
-            STORES_KEY,
-            DATABASE,
-            MACHINES,
-            LEASE_SECONDS,
-            MAX_PAYLOAD_BYTES,
-            MAX_HISTORY_EVENTS,
-            RETENTION_DAYS,
-            COUNT_LIMIT,
-        ]);
-        settings.warn_of_near_misses(&[login::KEYS, oidc::KEYS].concat());
+        let settings = Layer::merge(&[&application, &Layer::of_variables(sources, Self::PREFIX)?])?;
+        settings.warn_of_near_misses(Key::OF_STATES);
 
         let data_folder = sources.data_folder()?;
         Ok(Self {

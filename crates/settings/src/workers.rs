@@ -4,51 +4,29 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::endpoint::{
-    ACCESS_KEY, Endpoint, REGION, SECRET_KEY, SERVICE_URL, SESSION_TOKEN, USE_AWS_CREDENTIALS,
-};
+use crate::endpoint::Endpoint;
 use crate::layer::Layer;
-use crate::{Error, KeyPair, Pem, SigningKeys, Sources, StoreSettings, Value, json, store_list};
+use crate::{
+    Error, Key, KeyPair, Pem, SigningKeys, Sources, StoreSettings, Value, json, store_list,
+};
 
-const PREFIX: &str = "DFAKTO_WORKERS_";
 const STORES_FILE: &str = "stores.json";
 const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 5501);
 const SHORTEST_DELAY_SECONDS: f64 = 0.01;
 
-const STORE_CONFIG_FILE: &str = "StoreConfigFile";
-const LISTEN: &str = "Http:Listen";
-const ENVIRONMENT_NAME: &str = "StepFunctions:EnvironmentName";
-const MAX_CONCURRENCY: &str = "StepFunctions:DefaultMaxConcurrency";
-const HEARTBEAT_DELAY: &str = "StepFunctions:DefaultHeartbeatDelay";
-const REGISTER_RETRY_DELAY: &str = "StepFunctions:RegisterRetryDelay";
-const DRAIN_SECONDS: &str = "StepFunctions:DrainSeconds";
-const IGNORE_CERTIFICATES: &str = "StepFunctions:IgnoreSelfSignedCertificates";
-const ROOT_CERTIFICATE: &str = "StepFunctions:RootCertificate";
-const SPECIFIC_ERRORS: &str = "StepFunctions:SpecificErrors";
-const STORE_SYNC: &str = "StepFunctions:EnableStatesStoreSync";
-const CENTRAL_FILE_ROOTS: &str = "StepFunctions:CentralFileRoots";
-const ALLOW_LINK_LOCAL: &str = "StepFunctions:AllowLinkLocalHttp";
-const KEYS: &[&str] = &[
-    STORE_CONFIG_FILE,
-    LISTEN,
-    SERVICE_URL,
-    REGION,
-    ACCESS_KEY,
-    SECRET_KEY,
-    SESSION_TOKEN,
-    USE_AWS_CREDENTIALS,
-    ENVIRONMENT_NAME,
-    MAX_CONCURRENCY,
-    HEARTBEAT_DELAY,
-    REGISTER_RETRY_DELAY,
-    DRAIN_SECONDS,
-    IGNORE_CERTIFICATES,
-    ROOT_CERTIFICATE,
-    SPECIFIC_ERRORS,
-    STORE_SYNC,
-    CENTRAL_FILE_ROOTS,
-    ALLOW_LINK_LOCAL,
-];
+pub(crate) const STORE_CONFIG_FILE: &str = "StoreConfigFile";
+pub(crate) const LISTEN: &str = "Http:Listen";
+pub(crate) const ENVIRONMENT_NAME: &str = "StepFunctions:EnvironmentName";
+pub(crate) const MAX_CONCURRENCY: &str = "StepFunctions:DefaultMaxConcurrency";
+pub(crate) const HEARTBEAT_DELAY: &str = "StepFunctions:DefaultHeartbeatDelay";
+pub(crate) const REGISTER_RETRY_DELAY: &str = "StepFunctions:RegisterRetryDelay";
+pub(crate) const DRAIN_SECONDS: &str = "StepFunctions:DrainSeconds";
+pub(crate) const IGNORE_CERTIFICATES: &str = "StepFunctions:IgnoreSelfSignedCertificates";
+pub(crate) const ROOT_CERTIFICATE: &str = "StepFunctions:RootCertificate";
+pub(crate) const SPECIFIC_ERRORS: &str = "StepFunctions:SpecificErrors";
+pub(crate) const STORE_SYNC: &str = "StepFunctions:EnableStatesStoreSync";
+pub(crate) const CENTRAL_FILE_ROOTS: &str = "StepFunctions:CentralFileRoots";
+pub(crate) const ALLOW_LINK_LOCAL: &str = "StepFunctions:AllowLinkLocalHttp";
 
 /// Everything that the workers read.
 #[derive(Clone, Debug)]
@@ -97,13 +75,16 @@ pub struct StepFunctionsSettings {
 }
 
 impl WorkersSettings {
+    /// What the names of their variables start with.
+    pub const PREFIX: &str = "DFAKTO_WORKERS_";
+
     /// Reads `appsettings.json`, the stores file and the `DFAKTO_WORKERS_` variables. Later wins.
     pub fn load(sources: &Sources) -> Result<Self, Error> {
         let [application, variables] = read_outer_layers(sources)?;
         let stores_file = read_stores_file(sources, &Layer::merge(&[&application, &variables])?)?;
         let layers = [&application, &stores_file, &variables];
         let settings = Layer::merge(&layers)?;
-        settings.warn_of_near_misses(KEYS);
+        settings.warn_of_near_misses(Key::OF_WORKERS);
 
         let data_folder = sources.data_folder()?;
         let mut step_functions = StepFunctionsSettings::read(&settings, sources)?;
@@ -132,7 +113,7 @@ impl WorkersSettings {
 /// The layers below and above the stores file, either of which may name it.
 fn read_outer_layers(sources: &Sources) -> Result<[Layer; 2], Error> {
     let application = json::read(&sources.folder.join(json::APP_SETTINGS))?.unwrap_or_default();
-    Ok([application, Layer::of_variables(sources, PREFIX)?])
+    Ok([application, Layer::of_variables(sources, WorkersSettings::PREFIX)?])
 }
 
 fn listen(settings: &Layer) -> Result<SocketAddr, Error> {

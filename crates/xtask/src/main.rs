@@ -42,6 +42,8 @@ enum Task {
     Chaos(trials::chaos::Options),
     /// Run many small tasks, and check that the daemons do not grow
     Soak(trials::soak::Options),
+    /// Rewrite the references in docs/ from the code
+    Docs,
     /// Pack a release archive into target/dist
     Dist {
         /// Pack this binary in place of a release build
@@ -95,6 +97,12 @@ fn run(task: Task) -> Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Chaos(options) => trials::chaos::run(&options),
         Task::Soak(options) => trials::soak::run(&options),
+        Task::Docs => {
+            install::Programs::open()?.odbc_drivers()?;
+            let test = "test --workspace --features odbc --test end_to_end manual::references";
+            let mut cargo = workspace::cargo_with_odbc()?;
+            process::run(cargo.args(test.split(' ')).env("TRANSLOAD_TEST_REWRITE", "1"))
+        }
         Task::Dist { binary } => {
             let binary = binary.map_or_else(|| workspace::build("release"), Ok)?;
             let archive =

@@ -12,7 +12,7 @@ use crate::source::SourceInput;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 pub(super) struct Input {
-    /// Where the rows come from.
+    /// Where the rows come from: as for a load, but without `Incremental`.
     pub(super) source: SourceInput,
     /// The file or folder that they go to.
     pub(super) destination: Destination,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use stores::{ErrorKind, Result, Selection, Snapshot, Stores, TableName};
 
@@ -38,7 +38,7 @@ pub(super) struct Input {
     /// Values for the scenario's variables.
     #[serde(default)]
     variables: BTreeMap<String, Value>,
-    /// What to do if a failed run of the scenario had finished some steps: `Fail`, `Resume` after them, or `Restart`.
+    /// What to do if a failed run of the scenario had finished some steps: `Fail` (the default), `Resume` after them, or `Restart`.
     unfinished: Option<Unfinished>,
     /// Answer with the DDL and the notes, and change nothing.
     #[serde(default)]
@@ -60,7 +60,7 @@ struct Side {
     schema_name: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 enum IfExists {
     #[default]
     Fail,

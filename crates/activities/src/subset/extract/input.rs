@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use stores::{ErrorKind, Query, Result, TableName};
 
 use crate::query::{self, ParamInput, given};
@@ -61,7 +61,7 @@ pub(super) struct Input {
     timeout: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(super) enum Mode {
     Referenced,
     #[default]

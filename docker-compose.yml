@@ -96,6 +96,8 @@ services:
       - ./config/docker:/etc/transload:ro,z
       - ./config/source-code:/srv/source-code:ro,z
       - secrets:/run/secrets:ro
+      # What SFTP and FTP servers showed at first use. All workers share it.
+      - workers:/var/lib/transload
     # Any free port unless WORKERS_PORT is set, so that there can be several workers.
     ports: ["127.0.0.1:${WORKERS_PORT:-}:5501"]
     depends_on:
@@ -129,3 +131,4 @@ volumes:
   source:
   staging:
   states:
+  workers:

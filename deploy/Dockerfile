@@ -34,6 +34,7 @@ RUN apt-get update \
     && mkdir /etc/transload
 COPY --from=build /source/target/release/transload /usr/local/bin/transload
 ENV TRANSLOAD_DATA_DIR=/var/lib/transload \
+    TRANSLOAD_VOLUME=/var/lib/transload \
     DFAKTO_STATES_HTTP__Listen=0.0.0.0:5500 \
     DFAKTO_WORKERS_HTTP__Listen=0.0.0.0:5501
 # By number, so that Kubernetes can tell that it is not root.

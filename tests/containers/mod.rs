@@ -124,10 +124,12 @@ fn data_and_secrets_outlive_the_containers(stack: &Stack) {
     let key = secret(stack, "stores-key");
     let start = "run --rm --no-deps -T workers start extract-table --name kept --wait";
     stack.start(start).wait().output();
+    stack.compose("run --rm --no-deps -T --entrypoint mkdir workers /var/lib/transload/host-keys");
     stack.compose("down");
     stack.compose("up --detach");
     stack.wait_for_workers("healthy");
     assert_eq!(secret(stack, "stores-key"), key);
+    docker(&["exec", &stack.containers("workers")[0], "rmdir", "/var/lib/transload/host-keys"]);
     assert_eq!(stack.sql("staging", "SELECT count(*) FROM stg.res_partner"), "5000");
     let again = stack.start(start).wait();
     assert!(again.stderr.contains("ExecutionAlreadyExists"), "{again:?}");

@@ -155,3 +155,40 @@ fn a_created_table_has_text_columns_with_names_that_fit() {
     assert_eq!(staging.db.sql(columns), "Zip Code text, column2 text, a\"b text, Zip Code_4 text");
     assert_eq!(staging.rows(), "007|1.50|x|NULL\n007|1.50|x|NULL");
 }
+
+#[test]
+fn a_file_that_ends_in_totals_has_to_say_what_they_are() {
+    let staging = Staging::create("CREATE TABLE t (name text, city text, amount text)");
+    let file = "name,city,amount\na,x,1\nSubtotal,,1\nTotal,Paris,2\n\"Grand Total:\",,3\n,,\n";
+    staging
+        .load_file(file, json!({}))
+        .failure()
+        .assert("Transload.BadData", &["line 5", "SkipTotals"]);
+    let load = |skips: bool| {
+        staging
+            .load(json!({"FileToken": "file://files/in.csv", "SkipTotals": skips}), replacing())
+            .output()
+    };
+    assert_eq!(load(false)["rows"], 4);
+    assert!(load(true)["notes"].to_string().contains("skipped 2 totals rows"));
+    assert_eq!(staging.db.sql("SELECT name FROM t ORDER BY amount"), "a\nTotal");
+    assert_eq!(
+        staging.load_file("name,city,amount\nTotal,,1\nTotal,Paris,2\n", json!({})).output()["rows"],
+        2
+    );
+}
+
+#[test]
+fn a_source_of_two_kinds_is_refused() {
+    let staging = Staging::create("CREATE TABLE t (id int)");
+    let file = staging.sandbox.file("in.csv", "id\n1\n");
+    for source in [
+        json!({"FileToken": file, "ConnectionName": "target", "TableName": "t"}),
+        json!({"FileToken": file, "FileName": "other.csv"}),
+        json!({"FileToken": file, "Query": {"Query": "SELECT 2"}}),
+    ] {
+        staging.load(source, json!({})).failure().assert("Transload.InvalidInput", &["remove"]);
+    }
+    let blanks = json!({"FileToken": file, "ConnectionName": "", "Query": {"Query": ""}});
+    assert_eq!(staging.load(blanks, json!({})).output()["rows"], 1);
+}

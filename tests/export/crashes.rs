@@ -27,8 +27,23 @@ fn job() -> Value {
 #[track_caller]
 fn assert_no_row_is_lost(pair: &Pair, rows: usize) {
     pair.source.wait_for_no_backend(OURS);
-    let published = pair.stored().iter().any(|path| path.ends_with(".json"));
-    let archived = if published { pair.archived("id") } else { String::new() };
+    let archived = match pair.restore(OUT, "restored") {
+        restored if restored.status == Some(0) => pair.archived("id"),
+        refused if refused.stderr.contains("holds no export") => String::new(),
+        refused => {
+            refused.failure().assert("Transload.InvalidInput", &["has not ended"]);
+            let runs = if pair.out("_manifest.json").exists() { pair.runs() } else { Vec::new() };
+            let purged = runs.iter().filter(|run| run["state"] == "purged");
+            let parts = purged.flat_map(|run| run["parts"].as_array().unwrap());
+            let texts = parts
+                .map(|part| fs::read_to_string(pair.out(part["path"].as_str().unwrap())).unwrap());
+            let ids = |text: String| {
+                Vec::from_iter(text.lines().skip(1).map(|line| line.split(',').next().unwrap()))
+                    .join(" ")
+            };
+            Vec::from_iter(texts.map(ids)).join(" ")
+        }
+    };
     let remaining = pair.remaining("id");
     let ids: BTreeSet<_> =
         remaining.split_whitespace().chain(archived.split_whitespace()).collect();
@@ -40,6 +55,11 @@ fn assert_each_row_is_archived_once(pair: &Pair, rows: usize) {
     let all: Vec<_> = (1..=rows).map(|id| id.to_string()).collect();
     assert_eq!((pair.remaining("id"), pair.archived("id")), (String::new(), all.join(" ")));
     assert!(!pair.states().contains(&json!("purging")));
+}
+
+/// The token of the first run's folder.
+fn first_run(pair: &Pair) -> String {
+    format!("{OUT}{}/", pair.runs()[0]["name"].as_str().unwrap())
 }
 
 #[test]
@@ -114,12 +134,12 @@ fn killed_before_the_commit_it_resumes() {
     let parts = pair.parts();
     let plain = pair.export(json!({"TableName": "t"}), json!({}));
     plain.failure().assert("Transload.InvalidInput", &["has not ended"]);
-    pair.source.sql("UPDATE t SET pad = 'new' WHERE id = 2000; DELETE FROM t WHERE id = 2");
+    pair.source.sql("UPDATE t SET pad = 'new' WHERE id = 2000");
 
     // Also when the rerun is killed at the same point.
     kill_at_commit(&mut pair, false);
     let output = pair.sandbox.call("SQLExport", &job()).output();
-    assert_eq!([&output["rows"], &output["purged"]], [2000, 1999], "{output}");
+    assert_eq!([&output["rows"], &output["purged"]], [2000, 2000], "{output}");
     assert_each_row_is_archived_once(&pair, ROWS);
     assert_eq!(pair.target.sql("SELECT pad FROM restored WHERE id = 2000"), "new");
     assert_eq!(pair.parts()[..3], parts[..3]);
@@ -133,10 +153,54 @@ fn killed_between_its_record_and_the_manifest() {
     let earlier = pair.manifest().to_string();
     kill_at_commit(&mut pair, false);
     pair.sandbox.file("out/_manifest.json", earlier);
-    assert_eq!(pair.restore(OUT, "t").output()["rows"], ROWS);
+    pair.restore(OUT, "t").failure().assert("Transload.InvalidInput", &["has not ended"]);
     pair.sandbox.call("SQLExport", &job()).output();
     assert_each_row_is_archived_once(&pair, ROWS);
     pair.assert_swept();
+}
+
+#[test]
+fn rows_that_went_on_into_another_folder_or_changed_without_a_key_do_not_count_twice() {
+    for is_keyed in [true, false] {
+        let mut pair = filled(if is_keyed { "PRIMARY KEY" } else { "" });
+        kill_at_commit(&mut pair, false);
+        if is_keyed {
+            let elsewhere = purging("true", json!({"FileToken": "file://files/next/"}));
+            assert_eq!(pair.sandbox.call("SQLExport", &elsewhere).output()["purged"], ROWS);
+        } else {
+            pair.source.sql("UPDATE t SET pad = 'new' WHERE id = 1");
+        }
+        let rerun = pair.sandbox.call("SQLExport", &job());
+        rerun.failure().assert("dFakto.SQL.QueryFailed", &["not in the table as they were"]);
+        for token in [OUT, "file://files/**/*.csv"] {
+            pair.restore(token, "t")
+                .failure()
+                .assert("Transload.InvalidInput", &["has not ended", &first_run(&pair)]);
+        }
+        assert_eq!(pair.restore(&first_run(&pair), "t").output()["rows"], ROWS);
+    }
+}
+
+#[test]
+fn a_pattern_leaves_out_the_parts_of_a_killed_run() {
+    let (pair, pattern) = (filled(""), "file://files/out/**/*.csv");
+    let kill_halfway = || {
+        let (lock, earlier) = (pause(&pair.source), pair.stored());
+        let rows = query(&format!("SELECT * FROM t WHERE {}", pausing_at(1900)));
+        let export =
+            pair.sandbox.start_call("SQLExport", &input(rows, json!({"MaxRowsPerFile": 500})));
+        wait_until("a part", || {
+            pair.stored().iter().any(|path| path.ends_with(".csv") && !earlier.contains(path))
+        });
+        drop((export, lock));
+    };
+    kill_halfway();
+    pair.restore(pattern, "t").failure().assert("Transload.FileFailed", &["unfinished"]);
+    pair.export(json!({"TableName": "t"}), json!({})).output();
+    kill_halfway();
+    assert_eq!(pair.restore(pattern, "t").output()["rows"], ROWS);
+    fs::remove_file(pair.out("_manifest.json")).unwrap();
+    assert_eq!(pair.restore(pattern, "t").output()["rows"], ROWS);
 }
 
 /// Gives the first run another receipt.
@@ -174,7 +238,7 @@ fn a_server_that_never_saw_the_commit_costs_no_row_whose_key_is_used_again() {
     replace_receipt(&pair, "999999999999@0".to_owned());
     pair.source.sql("INSERT INTO t VALUES (1, 'a newer row')");
     pair.purge("false").failure().assert("dFakto.SQL.QueryFailed", &["cannot be known"]);
-    assert_eq!(pair.restore(OUT, "t").output()["rows"], ROWS);
+    assert_eq!(pair.restore(&first_run(&pair), "t").output()["rows"], ROWS);
 
     let run = pair.out(pair.runs()[0]["name"].as_str().unwrap());
     fs::copy(run.join("_purging.json"), run.join("_purged.json")).unwrap();
@@ -196,7 +260,7 @@ fn an_outcome_that_the_server_has_forgotten_is_read_from_the_table_or_left_to_th
         } else {
             pair.purge("false").failure().assert("dFakto.SQL.QueryFailed", &["cannot be known"]);
         }
-        assert_eq!(pair.restore(OUT, "t").output()["rows"], ROWS);
+        assert_eq!(pair.restore(&first_run(&pair), "t").output()["rows"], ROWS);
         assert_eq!(pair.source.sql("SELECT count(*) FROM t"), if committed { "1" } else { "2000" });
     }
 }

@@ -263,7 +263,7 @@ fn files_move_from_ftp_to_gitlab_and_load_from_there() {
     for (name, row) in [("a 1.csv", "1,Ann"), ("é.csv", "2,Bob")] {
         std::fs::write(folder.path(name), format!("id,name\n{row}\n")).unwrap();
     }
-    let input = json!({"FileToken": "ftp://partner/*.csv", "DestinationFileToken": "gitlab://code/main/in/"});
+    let input = json!({"FileToken": "ftp://partner/*.csv", "DestinationFileToken": "gitlab://code/main/in/", "QuietSeconds": 0});
     sandbox.call("FileMove", &input).output();
     assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 0);
     assert_eq!(project.commits(), 2);
@@ -274,4 +274,17 @@ fn files_move_from_ftp_to_gitlab_and_load_from_there() {
     });
     sandbox.call("SQLBulkInsert", &load).output();
     assert_eq!(db.sql("SELECT string_agg(id || name, ',' ORDER BY id) FROM t"), "1Ann,2Bob");
+}
+
+#[test]
+fn the_path_in_a_link_is_not_taken_for_content() {
+    let (mut sandbox, project) = (Sandbox::create(), GitlabProject::create());
+    project.add_to(&mut sandbox, "code");
+    let copy = |name: &str| {
+        project.push("main", name, "orders.csv");
+        let input = json!({"FileToken": format!("gitlab://code/main/{name}"), "DestinationFileToken": "file://files/"});
+        sandbox.call("FileCopy", &input)
+    };
+    copy("in/latest.link").failure().assert("Transload.FileFailed", &["it is a link"]);
+    assert_eq!(copy("in/name.txt").output()["count"], 1);
 }

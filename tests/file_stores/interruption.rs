@@ -43,7 +43,7 @@ fn a_move_to_an_s3_server_that_is_killed_keeps_the_source() {
     let server = Minio::start(variable("TRANSLOAD_TEST_MINIO").as_ref(), None).unwrap();
     let (mut sandbox, bucket) = (Sandbox::create(), S3Bucket::create_on(&server.url));
     bucket.add_to(&mut sandbox, "lake");
-    let input = json!({"FileToken": endless(&sandbox), "DestinationFileToken": "s3://lake/"});
+    let input = json!({"FileToken": endless(&sandbox), "DestinationFileToken": "s3://lake/", "QuietSeconds": 0});
     let mut moving = sandbox.start_call("FileMove", &input);
     wait_until("the upload", || !bucket.uploads().is_empty());
     drop(server);

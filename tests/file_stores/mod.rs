@@ -6,6 +6,7 @@ mod gitlab;
 mod interruption;
 mod local;
 mod network;
+mod replacing;
 mod s3;
 mod s3_answers;
 mod sftp;

@@ -210,3 +210,12 @@ fn a_server_with_tls_must_be_trusted() {
     wait_until("its answer", || checked(authority.to_str().unwrap()).contains("NoSuchBucket"));
     assert!(checked("").contains("certificate is not trusted"), "{}", checked(""));
 }
+
+#[test]
+fn a_key_has_at_most_1024_bytes() {
+    let (mut sandbox, bucket) = (Sandbox::create(), S3Bucket::create());
+    bucket.add_to(&mut sandbox, "lake");
+    let long = format!("s3://lake/{}a", format!("{}/", "é".repeat(100)).repeat(6));
+    let input = json!({"FileToken": sandbox.file("a", "1"), "DestinationFileToken": long});
+    sandbox.call("FileCopy", &input).failure().assert("Transload.FileFailed", &["S3 takes 1024"]);
+}

@@ -258,3 +258,19 @@ fn handles_may_be_any_bytes() {
         assert_eq!(drop_box.names("in/").await, ["new"]);
     });
 }
+
+#[test]
+fn no_first_key_is_trusted_where_it_would_be_forgotten() {
+    let (mut sandbox, folder) = (Sandbox::create(), SftpFolder::create());
+    let (data, key) = (sandbox.path("data").display().to_string(), fingerprint(&folder, "host"));
+    sandbox.set("TRANSLOAD_VOLUME", &data);
+    assert_says(
+        complaint(&sandbox, &folder, &[]),
+        &["mount a volume", &format!("set HostKey to {key}")],
+    );
+    assert!(!folder.server.log().unwrap().contains("loader"));
+    assert_eq!(complaint(&sandbox, &folder, &[("hostKey", &key)]), None);
+    // The root is always mounted.
+    sandbox.set("TRANSLOAD_VOLUME", "/");
+    assert_eq!(complaint(&sandbox, &folder, &[]), None);
+}

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 
 use super::server::{Server, chunked, head, reply, stall};
 use super::{FAILED, JSON, call};
-use crate::support::{Sandbox, Value, json, wait_until};
+use crate::support::{Cluster, Db, Sandbox, Value, checkout, json, wait_until};
 use crate::whole_files::{gunzip, gzip, one_task, tree};
 
 const GZIP: &str = "Content-Encoding: gzip";
@@ -207,4 +207,60 @@ fn large_bodies_pass_in_little_memory() {
     });
     assert_eq!(process.wait().output()["length"], MEGABYTES << 20);
     assert!((1..MEGABYTES << 9).contains(&peak_kilobytes), "{peak_kilobytes} kB");
+}
+
+#[test]
+fn a_body_without_a_marked_end_counts_only_if_it_shows_its_own() {
+    let sandbox = Sandbox::create();
+    sandbox.file("a", "old");
+    let unmarked = |headers: &[&str], body: &[u8]| {
+        Server::replying([[&head("200 OK", headers), body].concat()])
+    };
+    let rows = unmarked(&[], b"id\n1\n2");
+    call(&sandbox, &rows, saving("a")).failure().assert(FAILED, &["AllowUnknownLength"]);
+    call(&sandbox, &unmarked(&[GZIP], b""), saving("a"))
+        .failure()
+        .assert(FAILED, &["not compressed"]);
+    assert_eq!(tree(&sandbox), "a=old");
+    let inline = call(&sandbox, &rows, json!({}));
+    assert!(
+        inline.output().get("textContent").is_none()
+            && inline.stderr.contains("AllowUnknownLength")
+    );
+
+    assert_eq!(
+        call(&sandbox, &unmarked(&[JSON], b"[1]"), json!({})).output()["jsonContent"],
+        json!([1])
+    );
+    call(&sandbox, &unmarked(&[GZIP], &gzip("whole")), saving("a")).output();
+    let mut allowed = saving("b");
+    allowed["AllowUnknownLength"] = true.into();
+    call(&sandbox, &rows, allowed).output();
+    assert_eq!(tree(&sandbox), "a=whole b=id\n1\n2");
+}
+
+#[test]
+fn the_manuals_paging_loads_no_page_of_an_earlier_download() {
+    let manual = fs::read_to_string(checkout("docs/http.md")).unwrap();
+    let paging = manual.split_once("## Paging").unwrap().1;
+    let machine: Value =
+        paging.split("```").nth(1).unwrap().trim_start_matches("json").parse().unwrap();
+    let (mut sandbox, db) = (Sandbox::create(), Db::create(Cluster::New));
+    db.sql("CREATE TABLE orders (id int)");
+    let folder = sandbox.path("files").display().to_string();
+    sandbox.database("staging", &db).store("inbox", "file", &[("Config__BasePath", &folder)]);
+    let page =
+        |id: u8| reply("200 OK", &["Link: </more>; rel=\"next\""], format!(r#"[{{"id": {id}}}]"#));
+    let server = Server::replying([
+        page(1),
+        page(2),
+        page(3),
+        reply("500 Broken", &[], ""),
+        page(4),
+        reply("200 OK", &[], r#"[{"id": 5}]"#),
+    ]);
+    let input = json!({"links": {"next": server.url}, "page": 1});
+    assert_eq!(sandbox.run(&machine, &input).failure().name, "dFakto.Http.Error");
+    sandbox.run(&machine, &input).output();
+    assert_eq!(db.sql("TABLE orders ORDER BY id"), "4\n5");
 }

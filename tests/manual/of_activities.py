@@ -163,7 +163,7 @@ def export(page: Page) -> None:
 def http(page: Page) -> None:
     def answer(request: Any, _body: bytes) -> Reply:
         more = {"Link": '</last>; rel="next"'} if request.path == "/orders" else {}
-        return more, [request.path, request.headers["Authorization"]]
+        return more, [{"path": request.path, "login": request.headers["Authorization"]}]
 
     api = page.web_server(answer)
     page.files("inbox")
@@ -171,12 +171,12 @@ def http(page: Page) -> None:
         "Http", page.json("HttpHeaders", {"https://api.example.com": api, "…": "t"})
     )
     stored = json.loads(page.read("inbox/orders.json"))
-    equal(stored, ["/orders?since=2026-01-01", "Bearer t"])
+    equal(stored, [{"path": "/orders?since=2026-01-01", "login": "Bearer t"}])
 
-    paging = {"StartAt": "Get", "States": page.json('"More?"')}
-    page.run(paging, {"links": {"next": f"{api}/orders"}, "page": 1})
-    paths = [json.loads(page.read(f"inbox/orders/{n}.json"))[0] for n in (1, 2)]
-    equal(paths, ["/orders", "/last"])
+    staging = page.database("staging", "CREATE TABLE orders (path text, login text)")
+    page.run(page.json('"More?"'), {"links": {"next": f"{api}/orders"}, "page": 1})
+    equal(staging.sql("SELECT path FROM orders ORDER BY 1"), "/last\n/orders")
+    equal(page.listing("file://inbox/orders/**"), [])
 
 
 @examples_of("docs/file-activities.md")

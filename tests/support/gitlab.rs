@@ -104,7 +104,7 @@ impl GitlabProject {
         sandbox.store_with_config(name, "gitlab", &self.config(&[]));
     }
 
-    /// Commits a file, to a new branch if need be.
+    /// Commits a file, to a new branch if need be. One named `*.link` is a link.
     pub fn push(&self, branch: &str, path: &str, content: impl Into<Bytes>) {
         let mut project = self.project();
         let mut files = project.files(branch).cloned().unwrap_or_default();
@@ -298,7 +298,11 @@ impl Project {
         for below in files.keys().filter_map(|path| path.strip_prefix(&folder)) {
             nodes
                 .extend(below.match_indices('/').map(|(end, _)| (&below[..end], "tree", "040000")));
-            nodes.insert((below, "blob", "100644"));
+            nodes.insert((
+                below,
+                "blob",
+                if below.ends_with(".link") { "120000" } else { "100644" },
+            ));
         }
         if nodes.is_empty() && !folder.is_empty() {
             return Err((404, "404 invalid revision or path Not Found"));

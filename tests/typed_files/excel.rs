@@ -220,3 +220,48 @@ fn what_cannot_be_read_is_refused_by_name() {
         desk.load(file, "a int").failure().assert("Transload.BadData", &[file, words]);
     }
 }
+
+#[test]
+fn an_xls_keeps_the_zeros_that_its_formats_show() {
+    let desk = Desk::create();
+    desk.python(
+        EXCEL,
+        "
+        import xlwt
+        old = xlwt.Workbook()
+        padded = lambda code: xlwt.easyxf(num_format_str=code)
+        old.add_sheet('Other').write(1, 2, 7, padded('00000000'))
+        sheet = old.add_sheet('Data')
+        for column, name in enumerate('abc'):
+            sheet.write(0, column, name)
+        for column, code in enumerate(['000', '[$€]0000', 'General']):
+            sheet.write(1, column, 7, padded(code))
+        sheet.write(2, 0, 7, padded('00'))
+        sheet.write(2, 2, 12345678901, padded('000000000000'))
+        old.save('old.xls')",
+    );
+    let source = json!({"FileToken": "file://files/old.xls", "Sheet": "Data"});
+    desk.load_with(source, "a text, b text, c text", json!({})).output();
+    assert_eq!(desk.rows(), ["(007,0007,7)", "(07,,012345678901)"]);
+}
+
+#[test]
+fn a_sheet_that_ends_in_totals_has_to_say_what_they_are() {
+    let mut desk = Desk::create();
+    desk.python(
+        EXCEL,
+        "\n save('a.xlsx', Data=[['name', 'n'], ['a', 1], ['b', 2], [], ['Totaal', 3]])",
+    );
+    desk.load("a.xlsx", "name text, n int")
+        .failure()
+        .assert("Transload.BadData", &["row 5", "SkipTotals"]);
+    let path = desk.sandbox.path("files/a.xlsx").display().to_string();
+    desk.sandbox.store("book", "excel", &[("Config__Path", &path), ("Config__SkipTotals", "true")]);
+    for source in [
+        json!({"FileToken": "file://files/a.xlsx", "SkipTotals": true}),
+        json!({"ConnectionName": "book", "TableName": "Data"}),
+    ] {
+        desk.load_with(source, "name text, n int", json!({})).output();
+        assert_eq!(desk.rows(), ["(a,1)", "(b,2)"]);
+    }
+}

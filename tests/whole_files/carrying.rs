@@ -90,10 +90,12 @@ fn a_link_to_a_file_never_stands_in_for_its_copy() {
 }
 
 #[test]
-fn a_repeated_move_succeeds_and_a_file_that_never_came_does_not() {
+fn an_earlier_file_at_the_destination_never_passes_for_one_that_did_not_come() {
     let sandbox = sandbox_with("a=1 in/b=2 in/x/c=3");
-    let first = carry(&sandbox, "FileMove", "a", "out/").output();
-    assert_eq!(carry(&sandbox, "FileMove", "a", "out/").output(), first);
+    carry(&sandbox, "FileMove", "a", "out/").output();
+    carry(&sandbox, "FileMove", "a", "out/")
+        .failure()
+        .assert(FAILED, &["a does not exist", "an earlier file"]);
     assert_eq!(carry(&sandbox, "FileMove", "in/**", "in/done/").output()["count"], 2);
     assert_eq!(carry(&sandbox, "FileMove", "in/**", "in/done/").output()["count"], 0);
     assert_eq!(tree(&sandbox), "in/done/b=2 in/done/x/c=3 out/a=1");

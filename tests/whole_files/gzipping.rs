@@ -10,13 +10,11 @@ use crate::support::json;
 fn a_file_goes_there_and_back_under_bevault_s_names() {
     let (sandbox, content) = (sandbox_with(""), format!("{:?}", Vec::from_iter(0..100_000)));
     let source = sandbox.file("in/a.csv", &content);
-    let input =
-        json!({"fileToken": source, "compress": true, "deleteSource": true, "bufferSize": 2048});
-    for _first_and_repeat in 0..2 {
-        assert_eq!(sandbox.call("GZip", &input).output(), token("in/a.csv.gz"));
-    }
+    let input = json!({"fileToken": source, "compress": true, "deleteSource": true, "quietSeconds": 0, "bufferSize": 2048});
+    assert_eq!(sandbox.call("GZip", &input).output(), token("in/a.csv.gz"));
+    sandbox.call("GZip", &input).failure().assert(FAILED, &["does not exist", "an earlier file"]);
     assert_eq!(gunzip(&fs::read(sandbox.path("files/in/a.csv.gz")).unwrap()), content.as_bytes());
-    let input = json!({"FileToken": token("in/a.csv.gz"), "DeleteSource": true});
+    let input = json!({"FileToken": token("in/a.csv.gz"), "DeleteSource": true, "QuietSeconds": 0});
     assert_eq!(sandbox.call("GZip", &input).output(), source);
     assert_eq!(tree(&sandbox), format!("in/a.csv={content}"));
 }
@@ -46,7 +44,7 @@ fn a_bad_file_is_a_clear_error_and_changes_nothing() {
         (gzip(vec![0; 1 << 20]).repeat(1000), "MaxCompressionRatio"),
     ] {
         let sandbox = sandbox_with("a=old");
-        let input = json!({"FileToken": sandbox.file("a.gz", content), "DeleteSource": true});
+        let input = json!({"FileToken": sandbox.file("a.gz", content), "DeleteSource": true, "QuietSeconds": 0});
         let before = tree(&sandbox);
         let failure = sandbox.call("GZip", &input).failure();
         failure.assert(FAILED, &["file://files/a.gz", words]);
@@ -61,7 +59,7 @@ fn a_source_that_is_the_result_is_not_deleted() {
         let sandbox = sandbox_with("");
         symlink("in", sandbox.path("files/link")).unwrap();
         let source = sandbox.file("in/a", gzip("rows"));
-        let input = json!({"FileToken": source, "DeleteSource": true, "OutputFileStoreName": store, "OutputFileName": name});
+        let input = json!({"FileToken": source, "DeleteSource": true, "QuietSeconds": 0, "OutputFileStoreName": store, "OutputFileName": name});
         sandbox.call("GZip", &input).output();
         assert_eq!(tree(&sandbox), "in/a=rows link=@");
     }

@@ -94,7 +94,8 @@ fn a_retry_also_lists_what_the_earlier_attempt_moved() {
 #[test]
 fn gzip_keeps_a_source_that_has_changed() {
     let mut sandbox = sandbox_with("a=1");
-    let input = json!({"FileToken": token("a"), "Compress": true, "DeleteSource": true});
+    let input =
+        json!({"FileToken": token("a"), "Compress": true, "DeleteSource": true, "QuietSeconds": 0});
     let outcome = execute(&mut sandbox, &one_task("Production-GZip"), &input, |folder| {
         fs::write(folder.join("a"), "12").unwrap();
     });

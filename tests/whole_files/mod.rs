@@ -4,6 +4,7 @@ mod carrying;
 mod gzipping;
 mod interference;
 mod listing;
+mod paused;
 mod remote;
 
 use std::fs;
@@ -71,7 +72,7 @@ fn token(path: &str) -> String {
 }
 
 fn order(from: &str, to: &str) -> Value {
-    json!({"FileToken": token(from), "DestinationFileToken": token(to)})
+    json!({"FileToken": token(from), "DestinationFileToken": token(to), "QuietSeconds": 0})
 }
 
 fn carry(sandbox: &Sandbox, activity: &str, from: &str, to: &str) -> Outcome {

@@ -66,7 +66,7 @@ fn a_file_is_compressed_between_s3_and_sftp_and_deleted_there() {
     bucket.add_to(&mut sandbox, "s3");
     sftp.add_to(&mut sandbox, "sftp");
     sftp.put("in/a", "rows");
-    let input = json!({"FileToken": "sftp://sftp/in/a", "Compress": true, "DeleteSource": true, "OutputFileStoreName": "s3"});
+    let input = json!({"FileToken": "sftp://sftp/in/a", "Compress": true, "DeleteSource": true, "QuietSeconds": 0, "OutputFileStoreName": "s3"});
     assert_eq!(sandbox.call("GZip", &input).output(), "s3://s3/in/a.gz");
     assert_eq!(
         (gunzip(&bucket.get("in/a.gz")), sftp.path("in/a").exists()),

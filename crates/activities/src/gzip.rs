@@ -9,7 +9,7 @@ use stores::{ByteStream, FileToken, Result};
 
 use crate::bulk_insert::stored;
 use crate::files::{
-    Original, Place, dotnet_ticks, earlier_result, find_same, may_be_equal, recoded,
+    Original, Place, await_rest, dotnet_ticks, find_same, may_be_equal, missing_source, recoded,
 };
 use crate::query::given;
 use crate::{Activity, Task};
@@ -32,6 +32,8 @@ struct Input {
     /// Delete the file once the result is complete.
     #[serde(default)]
     delete_source: bool,
+    /// The seconds that a file must have been unchanged before it is deleted or replaced (30).
+    quiet_seconds: Option<u32>,
     /// The store of the result; by default the file's.
     output_file_store_name: Option<String>,
     /// The result's path in its store; by default the file's, with `.gz` added or its last extension dropped.
@@ -52,7 +54,7 @@ async fn run(task: Task, input: Input) -> Result<String> {
             }
             None if input.delete_source => {
                 let result = input.result(&task, &named.token)?;
-                Ok(earlier_result(&task, &named, &result).await?.token.to_string())
+                Err(missing_source(&task, &named, &result).await)
             }
             None => Err(named.missing()),
         };
@@ -61,6 +63,9 @@ async fn run(task: Task, input: Input) -> Result<String> {
     let result = input.result(&task, &source.place.token)?;
     let in_place = result.stat().await?.is_some_and(|file| may_be_equal(&file, &source.entry))
         && find_same(&[(&source.place, &result)]).await?.is_some();
+    if input.delete_source || in_place {
+        await_rest(&[&source], input.quiet_seconds).await?;
+    }
 
     let content = input.convert(source.read(&task.progress).await?, &source.place.token)?;
     let (writer, bytes) = result.fill(content).await?;

@@ -3,12 +3,13 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use formats::export::Restore;
-use formats::{FileSource, Files, Format, JsonOptions, ReadOptions};
+use formats::export::{Restore, published};
+use formats::{FileSource, Format, JsonOptions, ReadOptions};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use stores::{ErrorKind, FileToken, Result, Selection, Session, Source, Stores, TableName};
 
+use crate::export::require_committed;
 use crate::query::{QueryInput, given};
 
 #[derive(Deserialize, JsonSchema)]
@@ -26,7 +27,7 @@ pub(crate) struct SourceInput {
     pub(crate) incremental: Option<Incremental>,
     /// A file, a pattern such as `sftp://inbox/orders-*.csv`, or an export's folder.
     file_token: Option<String>,
-    /// The path of a file that lies in a `file` store. `FileToken` wins over it.
+    /// The path of a file that lies in a `file` store. Give this or `FileToken`.
     file_name: Option<String>,
     /// The files' format. Without it, their content and extension tell, and else it is `Csv`.
     format: Option<Format>,
@@ -40,6 +41,8 @@ pub(crate) struct SourceInput {
     json_path: Option<String>,
     /// Whether a file with nothing in it is skipped. Without it, only where the load removes no rows.
     skip_empty_files: Option<bool>,
+    /// Whether rows such as `Total,,1234` are skipped or loaded. Without it, a file that ends in one is refused.
+    skip_totals: Option<bool>,
     /// The culture in which numbers and dates are written, such as `fr-BE`.
     culture_name: Option<String>,
     /// The encoding of text, such as `windows-1252`. Without it, UTF-8 or what a byte-order mark says.
@@ -86,15 +89,29 @@ impl SourceInput {
         let invalid = |cause| Err(ErrorKind::InvalidInput.because(cause));
         let token =
             match (given(self.connection_name), given(self.file_token), given(self.file_name)) {
-                (Some(store), ..) => {
+                (Some(_), Some(_), _) | (Some(_), _, Some(_)) => {
+                    return invalid(
+                        "Source has ConnectionName and also FileToken or FileName: remove one",
+                    );
+                }
+                (None, Some(_), Some(_)) => {
+                    return invalid("Source has FileToken and FileName: remove one");
+                }
+                (Some(store), None, None) => {
                     let table = (self.schema_name, self.table_name);
                     let supply = DatabaseSupply::new(stores, store, self.query, table).await?;
                     return Ok(Supply::Database(supply));
                 }
-                (None, Some(token), _) => token.parse()?,
+                (None, Some(token), None) => token.parse()?,
                 (None, None, Some(path)) => stores.token_of(&path)?,
                 (None, None, None) => return invalid("Source needs ConnectionName or FileToken"),
             };
+        let sql = self.query.and_then(|query| given(query.query).or(given(query.query_file_token)));
+        if sql.or(given(self.table_name)).is_some() {
+            return invalid(
+                "files are read whole: remove Source's Query or TableName, or give ConnectionName instead",
+            );
+        }
         if self.header_row.is_some() && self.headers == Some(false) {
             return invalid("HeaderRow names a header, and Headers says that there is none");
         }
@@ -106,6 +123,7 @@ impl SourceInput {
             header_row: self.header_row.map(NonZeroUsize::get),
             json: JsonOptions { path: given(self.json_path), ..JsonOptions::default() },
             skips_empty: self.skip_empty_files,
+            skips_totals: self.skip_totals,
             culture: given(self.culture_name),
             encoding: given(self.encoding),
             sheet: given(self.sheet),
@@ -154,9 +172,11 @@ impl FileSupply {
     pub(crate) async fn open(self, stores: &Stores) -> Result<Box<dyn Source>> {
         let store = stores.files(&self.token)?;
         if let Some(export) = Restore::find(&store, &self.token).await? {
+            require_committed(stores, export.unended()).await?;
             return Ok(Box::new(export));
         }
-        let files = Files::matching(store, &self.token).await?;
+        let (files, unended) = published(store, &self.token).await?;
+        require_committed(stores, &unended).await?;
         Ok(Box::new(FileSource::open(files, *self.options).await?))
     }
 }

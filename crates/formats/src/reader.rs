@@ -36,6 +36,8 @@ pub struct ReadOptions {
     pub ignores_extra: bool,
     /// Whether a file that holds nothing at all is skipped or refused. The default is to skip it.
     pub skips_empty: Option<bool>,
+    /// Whether rows of totals are skipped or loaded. The default is to refuse a file that ends in one.
+    pub skips_totals: Option<bool>,
     /// The columns of the first file, while a later one is read.
     pub earlier: Option<Vec<Column>>,
     /// Whether an export wrote the file with the columns of `table`. Nothing is then guessed, trimmed or skipped.

@@ -1,4 +1,4 @@
-//! The host keys that servers showed at their first use.
+//! What servers showed at their first use: a host key, or that they have TLS.
 
 use std::path::{Path, PathBuf};
 
@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, private_file};
 
 const FORMAT_VERSION: u32 = 1;
+/// The image sets it to the folder whose content ends with the container, unless a volume is mounted there.
+const VOLUME: &str = "TRANSLOAD_VOLUME";
 
 /// The file in the data folder that holds one server's key.
 #[derive(Clone, Debug)]
@@ -34,8 +36,17 @@ impl KnownHost {
         private_file::read(&self.0)?.map(|bytes| self.parse(&bytes)).transpose()
     }
 
-    /// The remembered key, which is `key` if there was none.
+    /// The remembered key, which is `key` if there was none. It refuses to keep one where it would not last.
     pub fn read_or_create(&self, key: String) -> Result<String, Error> {
+        if let Some(volume) = std::env::var_os(VOLUME).map(PathBuf::from)
+            && volume.is_absolute()
+            && self.0.starts_with(&volume)
+            && !mount_points().iter().any(|at| at.starts_with(&volume) && self.0.starts_with(at))
+        {
+            let cause =
+                format!("would end with this container; mount a volume at {}", volume.display());
+            return Err(Error::new(self.0.display(), cause));
+        }
         let file = HostFile { version: FORMAT_VERSION, key };
         self.parse(&private_file::read_or_create(&self.0, &file)?)
     }
@@ -47,4 +58,10 @@ impl KnownHost {
             Error::new(self.0.display(), cause)
         })
     }
+}
+
+fn mount_points() -> Vec<PathBuf> {
+    let mounts = std::fs::read("/proc/self/mounts").unwrap_or_default();
+    let point = |line: &str| Some(line.split(' ').nth(1)?.replace("\\040", " ").into());
+    String::from_utf8_lossy(&mounts).lines().filter_map(point).collect()
 }

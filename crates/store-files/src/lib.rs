@@ -4,6 +4,7 @@ mod cleanup;
 mod failure;
 pub mod ftp;
 pub mod gitlab;
+mod replacing;
 pub mod s3;
 pub mod sftp;
 mod trust;

@@ -2,19 +2,15 @@
 
 use std::sync::{Arc, LazyLock};
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{
-    WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature,
-};
+use rustls::crypto::WebPkiSupportedAlgorithms;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{
-    ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme, SupportedProtocolVersion,
-};
+use rustls::{ClientConfig, RootCertStore, SupportedProtocolVersion};
 use settings::{Pem, StoreSettings, Value};
 use sha2::{Digest, Sha256};
+use stores::tls::{CertificateCheck, checked_by};
 
 type Fingerprint = [u8; 32];
 
@@ -30,7 +26,6 @@ pub(crate) struct Trust {
     host: ServerName<'static>,
     roots: RootCertStore,
     pinned: Vec<Fingerprint>,
-    algorithms: WebPkiSupportedAlgorithms,
 }
 
 impl Trust {
@@ -41,7 +36,6 @@ impl Trust {
                 .map_err(|_| settings.fault("its host is neither a name nor an IP address"))?,
             roots: RootCertStore::empty(),
             pinned: given(&["CertificateFingerprint"]).map_or(Ok(Vec::new()), fingerprints)?,
-            algorithms: aws_lc_rs::default_provider().signature_verification_algorithms,
         };
         if let Some(value) = given(&["RootCertificate", "CaCertificate"]) {
             let pem = Pem::new(value);
@@ -76,11 +70,7 @@ impl Trust {
         self: &Arc<Self>,
         versions: &[&'static SupportedProtocolVersion],
     ) -> Result<ClientConfig, rustls::Error> {
-        Ok(ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
-            .with_protocol_versions(versions)?
-            .dangerous()
-            .with_custom_certificate_verifier(self.clone())
-            .with_no_client_auth())
+        Ok(checked_by(self.clone(), versions)?.with_no_client_auth())
     }
 }
 
@@ -95,64 +85,40 @@ fn fingerprints(value: &Value) -> Result<Vec<Fingerprint>, settings::Error> {
     })
 }
 
-impl ServerCertVerifier for Trust {
-    fn verify_server_cert(
+impl CertificateCheck for Trust {
+    fn check(
         &self,
         certificate: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
         name: &ServerName<'_>,
-        _ocsp: &[u8],
         now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
+        algorithms: &WebPkiSupportedAlgorithms,
+    ) -> Result<(), rustls::Error> {
         let (shown, is_own_host) = (fingerprint(certificate), *name == self.host);
         if is_own_host && self.pinned.contains(&shown) {
-            return Ok(ServerCertVerified::assertion());
+            return Ok(());
         }
         let parsed = ParsedCertificate::try_from(certificate)?;
         let signed_by = |roots| {
-            let algorithms = self.algorithms.all;
             verify_server_cert_signed_by_trust_anchor(
                 &parsed,
                 roots,
                 intermediates,
                 now,
-                algorithms,
+                algorithms.all,
             )
         };
         let signed = match signed_by(&self.roots) {
             Err(_) if !(is_own_host && self.is_given()) => signed_by(&SYSTEM_ROOTS),
             signed => signed,
         };
-        match signed.and_then(|()| verify_server_name(&parsed, name)) {
-            Ok(()) => Ok(ServerCertVerified::assertion()),
-            Err(why) => Err(rustls::Error::General(format!(
+        signed.and_then(|()| verify_server_name(&parsed, name)).map_err(|why| {
+            rustls::Error::General(format!(
                 "the server's certificate is not trusted ({why}). Give its authority as \
                  RootCertificate or, if the server's owner confirms it, give \
                  CertificateFingerprint {}",
                 hex::encode(shown)
-            ))),
-        }
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
+            ))
+        })
     }
 }

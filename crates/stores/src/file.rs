@@ -15,6 +15,7 @@ use crate::{Error, ErrorKind, FileToken, Result};
 
 const DRAFT_PREFIX: &str = ".transload-";
 const DRAFT_SUFFIX: &str = ".part";
+const READY: &str = "ready-";
 
 /// A file's content, in chunks of bounded size. It ends without an error only after the last byte.
 pub type ByteStream = BoxStream<'static, Result<Bytes>>;
@@ -62,6 +63,16 @@ pub trait FileStore: Send + Sync {
     /// Waits, for a bounded time, until what dropped writers left on the server is removed.
     async fn close(&self) {}
 
+    /// Whether a file can show under its name while someone else is still writing it.
+    fn shows_unfinished_files(&self) -> bool {
+        true
+    }
+
+    /// One of these files that a program is seen to hold open for writing.
+    async fn held_open(&self, _files: Vec<FileToken>) -> Result<Option<FileToken>> {
+        Ok(None)
+    }
+
     /// The path in this store of a path on this machine, if the store holds it.
     fn path_of(&self, _on_disk: &Path) -> Option<String> {
         None
@@ -103,7 +114,17 @@ pub fn draft_name() -> String {
     format!("{DRAFT_PREFIX}{}{DRAFT_SUFFIX}", uuid::Uuid::new_v4().simple())
 }
 
-/// Whether [`draft_name`] gave this name.
+/// The name of a draft that is whole, and waits to take the place of the file `name`.
+pub fn ready_name(name: &str) -> String {
+    format!("{DRAFT_PREFIX}{READY}{name}{DRAFT_SUFFIX}")
+}
+
+/// The name that [`ready_name`] was given, if it gave this one.
+pub fn awaited_name(ready: &str) -> Option<&str> {
+    ready.strip_prefix(DRAFT_PREFIX)?.strip_prefix(READY)?.strip_suffix(DRAFT_SUFFIX)
+}
+
+/// Whether [`draft_name`] or [`ready_name`] gave this name.
 pub fn is_draft(name: &str) -> bool {
     name.starts_with(DRAFT_PREFIX) && name.ends_with(DRAFT_SUFFIX)
 }

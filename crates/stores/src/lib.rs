@@ -36,7 +36,8 @@ pub use database::{Database, Param, Query, Session, TableName};
 pub use dialect::{Counter, Dialect, NewType};
 pub use error::{Error, ErrorKind, Result};
 pub use file::{
-    ByteStream, FileEntry, FileStore, FileWriter, Listing, draft_name, is_draft, spool_error,
+    ByteStream, FileEntry, FileStore, FileWriter, Listing, awaited_name, draft_name, is_draft,
+    ready_name, spool_error,
 };
 pub use gathering::Gathering;
 pub use pattern::matching;

@@ -1,11 +1,14 @@
-//! TLS to a database, which verifies as much as the store's mode asks for.
+//! TLS with certificate checks of our own, and those that a database store's mode asks for.
 
+use std::fmt::Debug;
 use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::client::{
+    WantsClientCert, verify_server_cert_signed_by_trust_anchor, verify_server_name,
+};
 use rustls::crypto::{
     CryptoProvider, WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls13_signature_with_raw_key,
 };
@@ -16,10 +19,37 @@ use rustls::pki_types::{
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, RootCertStore,
+    SignatureScheme, SupportedProtocolVersion,
 };
 use x509_cert::der::{Decode, Encode};
 use x509_cert::{Certificate, TbsCertificate, Version};
+
+/// Decides whether a certificate is accepted as the server's.
+pub trait CertificateCheck: Debug + Send + Sync {
+    /// An error ends the handshake.
+    fn check(
+        &self,
+        certificate: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        now: UnixTime,
+        algorithms: &WebPkiSupportedAlgorithms,
+    ) -> Result<(), rustls::Error>;
+}
+
+/// The start of a configuration whose server must hold the key of a certificate that passes the check.
+pub fn checked_by(
+    check: Arc<dyn CertificateCheck>,
+    versions: &[&'static SupportedProtocolVersion],
+) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, rustls::Error> {
+    let provider = Arc::new(aws_lc_rs::default_provider());
+    let verifier = Verifier { check, algorithms: provider.signature_verification_algorithms };
+    Ok(ClientConfig::builder_with_provider(provider)
+        .with_protocol_versions(versions)?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier)))
+}
 
 /// A configuration that verifies nothing unless certificates are `trusted`. The `identity` is the files of the
 /// client's certificate and its key. Make one for each connection, so that renewed files are used without a restart.
@@ -28,18 +58,13 @@ pub fn client_config(
     checks_name: bool,
     identity: Option<(&Path, &Path)>,
 ) -> io::Result<ClientConfig> {
-    let provider = Arc::new(aws_lc_rs::default_provider());
-    let verifier =
-        Verifier { trusted, checks_name, algorithms: provider.signature_verification_algorithms };
-    let builder = ClientConfig::builder_with_provider(provider.clone())
-        .with_safe_default_protocol_versions()
-        .map_err(io::Error::other)?
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier));
+    let check = Arc::new(ModeCheck { trusted, checks_name });
+    let builder = checked_by(check, rustls::DEFAULT_VERSIONS).map_err(io::Error::other)?;
     let Some((certificate, key)) = identity else {
         return Ok(builder.with_no_client_auth());
     };
-    let identity = SingleCertAndKey::from(read_identity(certificate, key, &provider)?);
+    let identity =
+        SingleCertAndKey::from(read_identity(certificate, key, builder.crypto_provider())?);
     Ok(builder.with_client_cert_resolver(Arc::new(identity)))
 }
 
@@ -113,22 +138,21 @@ fn unreadable(file: &Path, error: impl std::fmt::Display) -> io::Error {
 
 /// rustls's own checks, each switched on by the mode that asks for it.
 #[derive(Debug)]
-struct Verifier {
+struct ModeCheck {
     trusted: Option<Vec<CertificateDer<'static>>>,
     checks_name: bool,
-    algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
+impl CertificateCheck for ModeCheck {
+    fn check(
         &self,
         certificate: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
         name: &ServerName<'_>,
-        _ocsp: &[u8],
         now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        let Some(trusted) = &self.trusted else { return Ok(ServerCertVerified::assertion()) };
+        algorithms: &WebPkiSupportedAlgorithms,
+    ) -> Result<(), rustls::Error> {
+        let Some(trusted) = &self.trusted else { return Ok(()) };
         let verifiable = || match parse(certificate) {
             Ok(parsed) if parsed.version == Version::V1 => Err(rustls::Error::General(
                 "the server's certificate is of X.509 version 1, which cannot be verified; \
@@ -154,12 +178,32 @@ impl ServerCertVerifier for Verifier {
                 &roots,
                 intermediates,
                 now,
-                self.algorithms.all,
+                algorithms.all,
             )?;
         }
         if self.checks_name {
             verify_server_name(&verifiable()?, name)?;
         }
+        Ok(())
+    }
+}
+
+#[derive(Debug)]
+struct Verifier {
+    check: Arc<dyn CertificateCheck>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        self.check.check(certificate, intermediates, name, now, &self.algorithms)?;
         Ok(ServerCertVerified::assertion())
     }
 

@@ -24,6 +24,8 @@ pub(super) enum Flaw {
     EchoesPassword,
     /// Names another address for data connections.
     NamesAnotherHost,
+    /// Hangs up once a file has stepped aside under a hidden name.
+    DiesInReplacement,
 }
 
 pub(super) struct Mock {
@@ -93,6 +95,9 @@ impl Session {
             "CWD" | "RNFR" if path.is_dir() == (verb == "CWD") && path.exists() => {
                 self.chosen = path;
                 if verb == "CWD" { "250 Done" } else { "350 Go on" }
+            }
+            "RNTO" if self.flaw == Flaw::DiesInReplacement && self.chosen.ends_with("a.txt") => {
+                fs::rename(&self.chosen, path).map(|()| "")?
             }
             "RNTO" if !path.exists() => fs::rename(&self.chosen, path).map(|()| "250 Done")?,
             "MKD" => fs::create_dir(path).map(|()| "257 Done")?,

@@ -245,3 +245,22 @@ fn a_file_that_grows_while_it_is_read_is_an_error() {
         partner.assert_names(&error, "file.csv", &["changed while it was being read"]);
     });
 }
+
+#[test]
+fn whoever_misses_a_file_ends_its_replacement() {
+    let (mock, mut sandbox) = (Mock::start(Flaw::DiesInReplacement), Sandbox::create());
+    sandbox.store("remote", "ftp", &[("Config__HostName", &mock.host)]);
+    let input = json!({"FileToken": sandbox.file("new", "new"), "DestinationFileToken": "ftp://remote/a.txt", "Overwrite": true});
+    super::replacing::assert_the_file_is_found_again(
+        &sandbox,
+        "ftp://remote/",
+        mock.folder.path(),
+        || {
+            fs::write(mock.folder.path().join("a.txt"), "old").unwrap();
+            sandbox
+                .call("FileCopy", &input)
+                .failure()
+                .assert("Transload.FileFailed", &["cannot take its name"]);
+        },
+    );
+}

@@ -147,3 +147,27 @@ fn a_central_store_names_no_file_of_the_worker() {
     let fault = store_files::ftp::open(&settings).err().unwrap();
     assert!(fault.to_string().contains("CentralFileRoots"), "{fault}");
 }
+
+#[test]
+fn a_server_that_had_tls_gets_no_login_without_it() {
+    let (secured, plain) = (Secured::start(Some("IP:127.0.0.1"), &[]), FtpFolder::create());
+    let mut sandbox = Sandbox::create();
+    secured.folder.add_to(&mut sandbox, "secured");
+    plain.add_to(&mut sandbox, "plain");
+    sandbox.store_with_config("chosen", "ftp", &plain.config(&[("Encryption", "None")]));
+    sandbox.set("SSL_CERT_FILE", &secured.authority());
+    let list =
+        |store: &str| sandbox.call("FileList", &json!({"FileToken": format!("ftp://{store}/")}));
+    list("secured").output();
+    list("plain").output();
+
+    // As if the server without TLS now answered at the other's address.
+    let memory = |folder: &FtpFolder| {
+        sandbox.path(&format!("data/host-keys/127.0.0.1-{}.json", folder.server.port))
+    };
+    fs::rename(memory(&secured.folder), memory(&plain)).unwrap();
+    list("plain")
+        .failure()
+        .assert("Transload.FileFailed", &["had TLS before", "no login was sent"]);
+    list("chosen").output();
+}

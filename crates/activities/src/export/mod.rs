@@ -16,6 +16,7 @@ use stores::{Column, FileToken, Result, Source, Wanted};
 
 use self::input::{Destination, Input, invalid};
 use self::purge::Purger;
+pub(crate) use self::purge::require_committed;
 use crate::source::Supply;
 use crate::{Activity, Task};
 

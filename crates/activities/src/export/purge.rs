@@ -13,11 +13,12 @@
 
 use std::slice;
 use std::sync::Arc;
+use std::time::Duration;
 
-use formats::export::{Content, ExportFolder, Purge, Restore, Run, State};
+use formats::export::{Content, ExportFolder, Purge, Restore, Run, State, Unended};
 use stores::{
-    Access, Database, Error, ErrorKind, Load, Loaded, Mode, Outcome, Progress, Result, Rival,
-    Selection, Session, Source, Table, TableName, Transaction,
+    Access, Database, Error, ErrorKind, FileToken, Load, Loaded, Mode, Outcome, Progress, Result,
+    Rival, Selection, Session, Source, Stores, Table, TableName, Transaction,
 };
 
 use super::fingerprint::Fingerprints;
@@ -30,6 +31,8 @@ use crate::watched::Watched;
 
 const IF_UNKNOWN: &str = "No row is lost: run the export again, which finds out and goes on";
 const AS_THEY_ARE: &str = "Check that Purge names the table that is read, and that the query gives its values as they are";
+/// How long a restore waits for a purge that is about to commit.
+const COMMIT_TIME: Duration = Duration::from_secs(30);
 
 pub(super) struct Purger<'a> {
     job: &'a Job,
@@ -177,6 +180,7 @@ impl<'a> Purger<'a> {
         let name = run.name.clone();
         let resuming = |error: Error| error.at(format_args!("resuming the purge of {name}"));
         let removed = self.remove(&mut *transaction, table, &run, None).await.map_err(resuming)?;
+        let gone = run.rows - removed.deleted;
         let mut output = match outcome {
             // Rows under the same keys are newer ones then, and the archive has the only copy of the old.
             Outcome::Unknown(_) if removed.deleted == 0 => Output::default(),
@@ -184,10 +188,13 @@ impl<'a> Purger<'a> {
                 let why = format!("{why}, and the table has rows that equal its own");
                 return Err(in_doubt(&run, &why));
             }
-            // A server that was restored from a dump knows no transaction of the one before it.
-            _ if removed.deleted == 0 && !removed.changed.is_empty() => {
-                let why = "the server knows of no commit, yet the table has none of its rows, and others under their keys";
-                return Err(in_doubt(&run, why));
+            // Another export may have purged them since. Or this one did, and the server was restored from a dump.
+            _ if gone > 0 && (removed.deleted == 0 || gone > removed.changed.len() as u64) => {
+                let why = format!(
+                    "the server knows of no commit, yet {gone} of its {} rows are not in the table as they were",
+                    run.rows
+                );
+                return Err(in_doubt(&run, &why));
             }
             Outcome::RolledBack | Outcome::Committed => {
                 self.folder.leave_out(&mut run, &removed.changed).await.map_err(resuming)?;
@@ -291,9 +298,7 @@ async fn settle(
     transaction: &mut dyn Transaction,
     store: &str,
 ) -> Result<(Content, Option<(Run, Outcome)>)> {
-    let token = folder.token();
-    let key = format!("export {}/{}", token.store().to_lowercase(), token.path());
-    transaction.claim(&key, Rival::Await).await?;
+    await_purges(transaction, folder.token()).await?;
     let mut content = folder.content().await?;
     // A run is void by its rival's word, and the server's counts for more.
     for run in &content.void {
@@ -319,6 +324,34 @@ async fn settle(
         }
     }
     Ok((content, None))
+}
+
+async fn await_purges(transaction: &mut dyn Transaction, folder: &FileToken) -> Result<()> {
+    let key = format!("export {}/{}", folder.store().to_lowercase(), folder.path());
+    transaction.claim(&key, Rival::Await).await.map(drop)
+}
+
+/// Refuses to read a run unless its purge has committed. Its rows could else be in their source too, or in another export.
+pub(crate) async fn require_committed(stores: &Stores, runs: &[Unended]) -> Result<()> {
+    for Unended { folder, run, purge: Purge { store, table, receipt, .. } } in runs {
+        let outcome = async {
+            let mut transaction =
+                stores.database(store)?.connect().await?.begin(COMMIT_TIME).await?;
+            await_purges(&mut *transaction, folder).await?;
+            transaction.outcome(receipt).await
+        };
+        let why = match outcome.await {
+            Ok(Outcome::Committed) => continue,
+            Ok(Outcome::RolledBack) => "the server knows of no commit".to_owned(),
+            Ok(Outcome::Unknown(why)) => why.to_owned(),
+            Err(error) => error.to_string(),
+        };
+        return Err(invalid(format!(
+            "the purge of {run} from {table} on store '{store}' has not ended ({why}), so its rows could arrive twice. \
+             Run that export into {folder} again first, or read each run by its folder, such as {folder}{run}/"
+        )));
+    }
+    Ok(())
 }
 
 /// The content for an export without a purge. Beside a purge that did not commit, it would hold the same rows again.
@@ -347,8 +380,8 @@ fn unfinished(run: &Run) -> Error {
 fn in_doubt(run: &Run, why: &str) -> Error {
     ErrorKind::QueryFailed.because(format!(
         "it cannot be known whether the purge of {0} committed, because {why}. \
-         If those are newer ones, copy _purging.json to _purged.json in {0}. \
-         If none was ever deleted, delete {0} and its entry in the manifest",
+         If this purge deleted its rows, copy _purging.json to _purged.json in {0}. \
+         If it deleted none, delete {0} and its entry in the manifest",
         run.name
     ))
 }

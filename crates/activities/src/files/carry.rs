@@ -10,7 +10,7 @@ use stores::{ErrorKind, Result};
 
 use super::plan::{Order, Step};
 use super::report::Output;
-use super::{AtOnce, Place, earlier_result};
+use super::{AtOnce, Place, await_rest, missing_source};
 use crate::bulk_insert::stored;
 use crate::{Activity, Task};
 
@@ -37,6 +37,8 @@ struct Input {
     overwrite: bool,
     /// How many files to work on at once, from 1 to 16 (4).
     files_at_once: Option<usize>,
+    /// For a move: the seconds that a file must have been unchanged, so that its upload counts as over (30).
+    quiet_seconds: Option<u32>,
     /// Answer with the count alone.
     #[serde(default)]
     omit_files: bool,
@@ -82,10 +84,11 @@ async fn r#move(task: Task, input: Input) -> Result<Output<Carried>> {
     all.extend(sizes(&steps));
     if all.is_empty() && !order.from.token.is_pattern() {
         let destination = order.destination(&order.from.token)?;
-        let arrived = earlier_result(&task, &order.from, &destination).await?;
-        all.insert(order.from.token.path().to_owned(), arrived.bytes);
+        return Err(missing_source(&task, &order.from, &destination).await);
     }
     let output = Output::new(&task, carried(&order, &all)?, input.omit_files)?;
+    let sources: Vec<_> = steps.iter().map(|step| &step.source).collect();
+    await_rest(&sources, input.quiet_seconds).await?;
 
     // An equal destination is written too, since it may be no more than a link to its source.
     let copies = order.at_once.each(steps, |step| write(&task, &order, step)).await?;

@@ -8,12 +8,13 @@ mod place;
 mod plan;
 mod recode;
 mod report;
+mod rest;
 mod same_file;
 mod selection;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use stores::{ErrorKind, FileEntry, Result};
+use stores::{Error, ErrorKind, Result};
 
 pub(crate) use self::carry::{copy_activity, move_activity};
 pub(crate) use self::delete::activity as delete_activity;
@@ -21,6 +22,7 @@ pub(crate) use self::list::activity as list_activity;
 pub(crate) use self::original::Original;
 pub(crate) use self::place::{Place, dotnet_ticks};
 pub(crate) use self::recode::recoded;
+pub(crate) use self::rest::await_rest;
 pub(crate) use self::same_file::{find_same, may_be_equal};
 use crate::Task;
 
@@ -56,15 +58,13 @@ impl AtOnce {
     }
 }
 
-/// For a source that is missing: the result that an earlier attempt, which left no note, may have made before it
-/// deleted the source. An orchestrator that keeps notes rules such an attempt out.
-pub(crate) async fn earlier_result(
-    task: &Task,
-    source: &Place,
-    result: &Place,
-) -> Result<FileEntry> {
-    let keeps_notes = task.supervisor.task_key().is_some();
-    let found = result.stat().await?.filter(|_| !keeps_notes).ok_or_else(|| source.missing())?;
-    tracing::warn!("{source} is gone and {result} exists, so the task counts as already done");
-    Ok(found)
+/// The error for a source that is missing. Without an orchestrator that keeps notes, a result that exists may be an
+/// earlier attempt's as well as yesterday's.
+pub(crate) async fn missing_source(task: &Task, source: &Place, result: &Place) -> Error {
+    if task.supervisor.task_key().is_some() || !matches!(result.stat().await, Ok(Some(_))) {
+        return source.missing();
+    }
+    source.missing().and(format!(
+        "{result} does, but nothing tells whether it is from an earlier attempt or from an earlier file"
+    ))
 }

@@ -5,7 +5,7 @@ use std::io::{self, Cursor, Read};
 use formats::{Compression, decompressed};
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::Response;
-use reqwest::header::CONTENT_ENCODING;
+use reqwest::header::{CONTENT_ENCODING, CONTENT_LENGTH, TRANSFER_ENCODING};
 use serde_json::Value;
 use stores::{ByteStream, Error, ErrorKind, Result};
 
@@ -23,6 +23,31 @@ pub(super) enum Inline {
     Text(String),
 }
 
+/// The values of `Content-Encoding` that are undone.
+const COMPRESSIONS: [&str; 3] = ["gzip", "x-gzip", "zstd"];
+/// Why a body is not taken.
+pub(super) const ENDLESS: &str = "it has no length, chunks or compression, so a cut would not show. \
+                                  If the server cannot send one of them, set AllowUnknownLength";
+
+impl Inline {
+    /// Whether no part of it would pass for the whole.
+    pub(super) fn shows_its_end(&self) -> bool {
+        matches!(self, Self::Json(json) if !json.is_number())
+    }
+}
+
+/// Whether the reply says where its body ends.
+pub(super) fn is_framed(response: &Response) -> bool {
+    let coding = joined(response.headers(), &TRANSFER_ENCODING).to_lowercase();
+    coding.ends_with("chunked")
+        || coding.is_empty() && response.headers().contains_key(CONTENT_LENGTH)
+}
+
+/// Whether the body is compressed, which marks its end.
+pub(super) fn is_compressed(response: &Response) -> bool {
+    COMPRESSIONS.contains(&joined(response.headers(), &CONTENT_ENCODING).to_lowercase().as_str())
+}
+
 /// The body without its `Content-Encoding`. With `as_gzip` it stays a gzip file, since servers give a stored `.gz`
 /// file the same header as one that they compress on the way.
 pub(super) fn stream(
@@ -32,14 +57,14 @@ pub(super) fn stream(
     as_gzip: bool,
 ) -> Result<ByteStream> {
     let encoding = joined(response.headers(), &CONTENT_ENCODING).to_lowercase();
-    let progress = task.progress.clone();
+    let (progress, may_be_empty) = (task.progress.clone(), is_framed(&response));
     let chunks = response
         .bytes_stream()
         .map_err(|error| failed(error).at("the reply is cut off"))
         .inspect_ok(move |chunk| progress.advance(0, chunk.len() as u64))
         .boxed();
     match encoding.as_str() {
-        "gzip" | "x-gzip" | "zstd" => {}
+        known if COMPRESSIONS.contains(&known) => {}
         // Some servers put a character set here.
         "" | "identity" | "none" | "utf-8" => return Ok(chunks),
         _ => {
@@ -54,7 +79,7 @@ pub(super) fn stream(
             let (mut content, compression) = decompressed(body, max_ratio)?;
             let mut start = Vec::new();
             content.by_ref().take(2).read_to_end(&mut start)?;
-            if compression.is_none() && !start.is_empty() {
+            if compression.is_none() && !(start.is_empty() && may_be_empty) {
                 return Err(io::Error::other("it is not compressed as its Content-Encoding says"));
             }
             let compress = as_gzip && Compression::of_start(&start) != Some(Compression::Gzip);
@@ -110,6 +135,6 @@ fn for_a_store(why: &str) -> Error {
     unusable(why).and("Give OutputFileStoreName to keep it as a file")
 }
 
-fn unusable(why: &str) -> Error {
+pub(super) fn unusable(why: &str) -> Error {
     ErrorKind::HttpFailed.because(format!("the reply cannot be used: {why}"))
 }

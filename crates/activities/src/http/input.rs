@@ -34,7 +34,7 @@ pub(super) struct Input {
     /// Parameters that are escaped and added to the query, by name.
     #[schemars(with = "Option<BTreeMap<String, Value>>")]
     http_query_params: Option<Value>,
-    /// A body of JSON. It wins over `ContentFileToken`.
+    /// A body of JSON. Give this or `ContentFileToken`.
     json_content: Option<Value>,
     /// A file that is the body.
     content_file_token: Option<String>,
@@ -51,6 +51,9 @@ pub(super) struct Input {
     /// Put the reply's cookies into the output, and thus into the execution's history.
     #[serde(default)]
     pub(super) return_cookies: bool,
+    /// Take a body of any type whose end only the closing of the connection marks, although a cut looks the same.
+    #[serde(default)]
+    pub(super) allow_unknown_length: bool,
     /// How many times its size a compressed reply may grow (500).
     pub(super) max_compression_ratio: Option<u32>,
 }
@@ -65,7 +68,10 @@ impl Input {
             headers.entry(AUTHORIZATION).or_insert(login);
         }
         let body = match (&self.json_content, given(self.content_file_token.clone())) {
-            (Some(json), _) => Some(Body::Json(json.to_string().into())),
+            (Some(_), Some(_)) => {
+                return Err(invalid("there are both JsonContent and ContentFileToken: remove one"));
+            }
+            (Some(json), None) => Some(Body::Json(json.to_string().into())),
             (None, Some(token)) => {
                 let place = Place::new(stores, token.parse()?)?;
                 let entry = place.find().await?.ok_or_else(|| place.missing())?;

@@ -98,6 +98,8 @@ async fn exchange(
         });
     }
     let max_ratio = input.max_compression_ratio.unwrap_or(MAX_RATIO);
+    let has_end = content::is_framed(&response) || content::is_compressed(&response);
+    let is_trusted = has_end || input.allow_unknown_length || !status.is_success();
     let kept = match target {
         _ if method == Method::HEAD => {
             let stated = headers::joined(response.headers(), &CONTENT_LENGTH);
@@ -105,10 +107,11 @@ async fn exchange(
             Ok(())
         }
         _ if status == StatusCode::NO_CONTENT => Ok(()),
+        Some(_) if !is_trusted => Err(content::unusable(content::ENDLESS)),
         Some(target) if status.is_success() => {
             output.save(task, response, max_ratio, target, &asked).await
         }
-        _ => output.hold(task, response, max_ratio).await,
+        _ => output.hold(task, response, max_ratio, is_trusted).await,
     };
     match kept {
         Err(error) if status.is_success() => Err(error.at(answered)),
@@ -160,13 +163,23 @@ impl Output {
         Ok(())
     }
 
-    /// Takes the body into the output.
-    async fn hold(&mut self, task: &Task, response: Response, max_ratio: u32) -> Result<()> {
+    /// Takes the body into the output. Unless it `is_trusted` to be whole, it has to show that itself.
+    async fn hold(
+        &mut self,
+        task: &Task,
+        response: Response,
+        max_ratio: u32,
+        is_trusted: bool,
+    ) -> Result<()> {
         let content_type = headers::joined(response.headers(), &CONTENT_TYPE);
         let chunks = content::stream(task, response, max_ratio, false)?;
         let (length, inline) = content::read(task, chunks, &content_type).await?;
         self.length = length;
         match inline {
+            // An error would fail the callers of webhooks, who have no use for the body.
+            Some(inline) if !is_trusted && !inline.shows_its_end() => {
+                tracing::warn!("the reply's body is left out of the output: {}", content::ENDLESS);
+            }
             Some(Inline::Json(json)) => self.json_content = Some(json),
             Some(Inline::Text(text)) => self.text_content = Some(text),
             None => {}

@@ -8,7 +8,7 @@ use stores::{Chunk, Error, ErrorKind, Flaw, Origin, Result, Wanted};
 use super::dialect::{self, Sample};
 use super::split::{Dialect, Field, Record, Split, Stop};
 use super::text::Text;
-use crate::heading::{self, Heading, Repeat, counted, usual_length};
+use crate::heading::{self, Heading, Repeat, Totals, counted, usual_length};
 use crate::text_values::TextValues;
 use crate::{Consumer, ReadOptions};
 
@@ -59,9 +59,11 @@ pub fn read(file: &mut dyn Read, options: &ReadOptions, consumer: &mut dyn Consu
     if let Some((line, guess)) = doubted {
         return Err(layout.refusal(*line, guess, &wanted));
     }
-    for (count, what) in
-        [(layout.empty_rows, "empty row"), (layout.repeated_headers, "repeated header")]
-    {
+    for (count, what) in [
+        (layout.empty_rows, "empty row"),
+        (layout.repeated_headers, "repeated header"),
+        (layout.totals.end("line")?, "totals row"),
+    ] {
         if count > 0 {
             consumer.note(format!("skipped {}", counted(count, what)));
         }
@@ -79,6 +81,7 @@ struct Layout<'a> {
     header_is_quoted: bool,
     empty_rows: u64,
     repeated_headers: u64,
+    totals: Totals,
     /// Numbers that the rest of the file must bear out, with their lines.
     guesses: Vec<(u64, Flaw)>,
 }
@@ -120,6 +123,7 @@ impl<'a> Layout<'a> {
             heading,
             empty_rows: 0,
             repeated_headers: 0,
+            totals: Totals::new(options),
             guesses: Vec::new(),
         }
     }
@@ -172,6 +176,12 @@ impl<'a> Layout<'a> {
         if let Some(flaw) = values.doubt() {
             return Err(self.refusal(numbers[flaw.row], &flaw, wanted));
         }
+        let width = self.heading.names.len();
+        self.totals.watch(&numbers, &flaws, |row| {
+            let fields =
+                rows[row].into_iter().flat_map(move |first| &split.fields[first..first + width]);
+            fields.map(move |field| field.bare(block))
+        });
         self.guesses.extend(values.guesses().into_iter().map(|guess| (numbers[guess.row], guess)));
         Ok(Chunk {
             batch,
@@ -196,6 +206,9 @@ impl<'a> Layout<'a> {
         }
         if width > 1 && !self.options.exact && fields.iter().all(is_blank) {
             self.empty_rows += 1;
+            return Ok(Verdict::Skip);
+        }
+        if self.totals.skips(fields.iter().map(|field| field.bare(block))) {
             return Ok(Verdict::Skip);
         }
         match self.heading.repeat(fields.iter().map(|field| field.bare(block)), self.options) {

@@ -89,6 +89,15 @@ impl<'a> Cell<'a> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    /// Its text, or else some text of its kind.
+    pub(super) fn outline(&self) -> &str {
+        match self {
+            Self::Text(text) => text,
+            Self::Number(..) | Self::Duration(_) | Self::Uncomputed => "0",
+            Self::Boolean(_) | Self::Dated(_) | Self::Iso(_) | Self::Error(_) => "other",
+        }
+    }
+
     pub(super) fn is_blank(&self) -> bool {
         self.text().is_some_and(|text| text.trim().is_empty())
     }

@@ -10,6 +10,7 @@ mod serial;
 mod store;
 mod workbook;
 mod write;
+mod xls_padding;
 
 use std::fmt::Display;
 

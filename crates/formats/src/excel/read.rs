@@ -11,7 +11,7 @@ use super::heading::{self, Start};
 use super::letters;
 use super::serial::Epoch;
 use super::workbook::{Row, Workbook, place};
-use crate::heading::{Heading, Repeat, counted};
+use crate::heading::{Heading, Repeat, Totals, counted};
 use crate::text_values::TextValues;
 use crate::{Consumer, ReadOptions};
 
@@ -48,6 +48,7 @@ fn read_sheet(
         pending: Pending::default(),
         empty_rows: 0,
         repeated_headers: 0,
+        totals: Totals::new(options),
     };
     let (mut first, mut row) = (rows.into_iter(), Row::default());
     while first.next().map(|next| row = next).is_some() || rest.read(&mut row)? {
@@ -59,7 +60,11 @@ fn read_sheet(
     if !table.pending.numbers.is_empty() {
         consumer.push(table.chunk()?)?;
     }
-    let skipped = [(table.empty_rows, "empty row"), (table.repeated_headers, "repeated header")];
+    let skipped = [
+        (table.empty_rows, "empty row"),
+        (table.repeated_headers, "repeated header"),
+        (table.totals.end("row")?, "totals row"),
+    ];
     for (count, what) in skipped.into_iter().filter(|(count, _)| *count > 0) {
         consumer.note(format!("skipped {}", counted(count, what)));
     }
@@ -79,6 +84,7 @@ struct Table<'a> {
     last_row: u64,
     empty_rows: u64,
     repeated_headers: u64,
+    totals: Totals,
 }
 
 /// The rows of the next chunk.
@@ -100,6 +106,9 @@ impl<'a> Table<'a> {
         }
         self.empty_rows += row.number().saturating_sub(self.last_row + 1);
         self.last_row = row.number();
+        if self.totals.skips(row.cells.iter().map(|(_, cell)| cell.outline())) {
+            return Ok(());
+        }
 
         let Pending { cells, numbers, flaws, bytes } = &mut self.pending;
         let (start, mut reason) = (cells.len(), None);
@@ -177,6 +186,9 @@ impl<'a> Table<'a> {
             let reason = flaw.explain(&names.collect::<Vec<_>>());
             return Err(ErrorKind::BadData.because(format!("row {}, {reason}", numbers[flaw.row])));
         }
+        self.totals.watch(&numbers, &flaws, |row| {
+            cells[row * width..][..width].iter().flatten().map(Cell::outline)
+        });
         let origin = Some(Origin { file: place(self.sheet), unit: "row", numbers });
         Ok(Chunk { batch, flaws, origin })
     }

@@ -20,7 +20,9 @@ use crate::{FileSource, Files, Format, Part, ReadOptions, names};
 /// Opens an `excel` store. Its workbook need not exist yet, and is read anew at each use.
 pub fn open(settings: &StoreSettings) -> Result<Store, settings::Error> {
     let header_row = settings.config.get(&["HeaderRow"]).map(|row| row.number(1..=1 << 20));
+    let skips_totals = settings.config.get(&["SkipTotals"]).map(Value::boolean);
     let mut options = ReadOptions {
+        skips_totals: skips_totals.transpose()?,
         format: Some(Format::Xlsx),
         headers: Some(true),
         culture: settings.config.get(&["CultureName"]).map(|name| name.text().to_owned()),

@@ -11,7 +11,7 @@ use stores::{Error, ErrorKind, Result};
 
 use super::cell::{Cell, Padding};
 use super::serial::Epoch;
-use super::{archive, damaged};
+use super::{archive, damaged, xls_padding};
 use crate::{MAX_RATIO, ReadOptions, unreadable};
 
 /// The old format is read whole.
@@ -125,10 +125,16 @@ impl<'f> Workbook<'f> {
             Content::Xlsx(xlsx, twin) => (xlsx, twin),
             Content::Xls(xls, range) => {
                 *range = xls.worksheet_range(sheet).map_err(damaged)?;
+                let index = xls.sheets_metadata().iter().rposition(|known| known.name == sheet);
+                let padded = xls_padding::read(from_start(self.file), index.unwrap_or_default())
+                    .map_err(damaged)?;
                 let (top, left) = range.start().unwrap_or_default();
                 let mut cells = range.used_cells().map(move |(row, column, value)| {
                     let place = (top + row as u32, left + column as u32);
-                    (place, Cell::of(borrowed(value), Padding::default()))
+                    (
+                        place,
+                        Cell::of(borrowed(value), padded.get(&place).copied().unwrap_or_default()),
+                    )
                 });
                 return Rows::new(move || Ok(cells.next()));
             }

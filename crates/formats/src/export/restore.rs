@@ -11,7 +11,7 @@ use stores::{
 };
 
 use super::folder::MANIFEST;
-use super::{ExportFolder, Run, RunColumn, State, StoredPart, manifest};
+use super::{ExportFolder, Purge, Run, RunColumn, State, StoredPart, manifest};
 use crate::{Checksum, FileSource, Files, Part, ReadOptions, Schema};
 
 /// The rows of runs, one run after the other. A part that is not as its manifest says is an error.
@@ -21,7 +21,24 @@ pub struct Restore {
     runs: Vec<FileSource>,
     columns: Vec<Column>,
     declared: Vec<Option<DeclaredType>>,
-    notes: Vec<String>,
+    unended: Vec<Unended>,
+}
+
+/// A run whose rows are out of their source only if its purge turns out to have committed.
+pub struct Unended {
+    /// The folder of its export.
+    pub folder: FileToken,
+    /// Its name.
+    pub run: String,
+    /// Its purge.
+    pub purge: Purge,
+}
+
+impl Unended {
+    pub(super) fn of(export: &ExportFolder, run: &Run) -> Option<Self> {
+        let purge = run.purge.clone().filter(|_| run.state == State::Purging)?;
+        Some(Self { folder: export.token.clone(), run: run.name.clone(), purge })
+    }
 }
 
 impl Restore {
@@ -45,12 +62,21 @@ impl Restore {
         let mut runs = export.content().await?.runs;
         runs.retain(|run| only.is_none_or(|name| run.name == name));
         match runs.is_empty() {
-            false => Self::open(&export, &runs).await.map(Some),
+            false => {
+                let unended = runs.iter().filter_map(|run| Unended::of(&export, run));
+                let unended = unended.filter(|_| only.is_none()).collect();
+                Ok(Some(Self { unended, ..Self::open(&export, &runs).await? }))
+            }
             true if token.is_folder() => Err(ErrorKind::FileFailed
                 .because(format!("{token} holds no export: no {MANIFEST} names its files"))
                 .and("To read other files, give a pattern such as *.csv")),
             true => Ok(None),
         }
+    }
+
+    /// Its runs whose purge has not ended, unless one was asked for by name.
+    pub fn unended(&self) -> &[Unended] {
+        &self.unended
     }
 
     /// These runs, which need not be published.
@@ -61,18 +87,17 @@ impl Restore {
                 columns.push(column.clone());
             }
         }
-        let (mut sources, mut notes) = (Vec::new(), Vec::new());
+        let mut sources = Vec::new();
         for run in runs {
             sources.push(export.open_parts(run, &run.parts).await?);
-            if run.state == State::Purging {
-                notes.push(format!(
-                    "The purge of {} has not ended, so its rows may still be in their source.",
-                    run.name
-                ));
-            }
         }
         let declared = columns.iter().map(|column| column.declared.clone()).collect();
-        Ok(Self { runs: sources, columns: RunColumn::plain(&columns), declared, notes })
+        Ok(Self {
+            runs: sources,
+            columns: RunColumn::plain(&columns),
+            declared,
+            unended: Vec::new(),
+        })
     }
 }
 
@@ -181,9 +206,5 @@ impl Source for Restore {
             runs.push(read_run(run, columns.clone(), progress).await?);
         }
         Ok(stream::iter(runs).flatten().boxed())
-    }
-
-    fn notes(&self) -> Vec<String> {
-        self.notes.clone()
     }
 }

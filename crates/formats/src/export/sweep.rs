@@ -122,7 +122,7 @@ fn is_recent(time: Option<SystemTime>) -> bool {
 }
 
 /// Whether it is `part-000001.csv`, or `part-000001-<16 hex digits>.csv` for one that was written anew.
-fn is_part(name: &str) -> bool {
+pub(super) fn is_part(name: &str) -> bool {
     let Some((stem, extension)) = name.strip_prefix("part-").and_then(|name| name.split_once('.'))
     else {
         return false;

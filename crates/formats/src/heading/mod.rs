@@ -2,6 +2,7 @@
 
 mod known;
 mod shapes;
+mod totals;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -10,6 +11,7 @@ use rows::LogicalType;
 use stores::{Column, ErrorKind, Result};
 
 pub(crate) use self::known::Known;
+pub(crate) use self::totals::Totals;
 use crate::{Header, ReadOptions, same_loosely};
 
 /// How many rows with content [`find`] should see.

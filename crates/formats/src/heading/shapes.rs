@@ -26,6 +26,10 @@ fn shape(cell: &str) -> Shape {
     }
 }
 
+pub(super) fn is_number(cell: &str) -> bool {
+    shape(cell) == Shape::Number
+}
+
 /// The cells that look like numbers, dates and the like.
 fn values(row: &Row) -> impl Iterator<Item = &str> {
     filled(row).map(|(_, cell)| cell).filter(|cell| shape(cell) != Shape::Words)

@@ -30,6 +30,7 @@ use self::session::Session;
 use self::transfer::Transfer;
 use self::writer::FtpWriter;
 use crate::failure::{CHANGED, IS_A_FOLDER, IS_THE_STORE};
+use crate::replacing::{displaced, recover, settle};
 
 /// Opens an `ftp` store.
 pub fn open(settings: &StoreSettings) -> Result<Store, settings::Error> {
@@ -62,7 +63,12 @@ impl FileStore for FtpFolder {
         }
         let found = async {
             let mut session = self.pool.take().await?;
-            session.stat(token).await.inspect(|_| self.pool.put(session))
+            let mut found = session.stat(token).await?;
+            if found.is_none() && recover(&mut session, token.path()).await? {
+                found = session.stat(token).await?;
+            }
+            self.pool.put(session);
+            Outcome::Ok(found)
         };
         found.await.map_err(self.cannot_be("looked up", token))
     }
@@ -71,7 +77,15 @@ impl FileStore for FtpFolder {
         let failed = &self.cannot_be("listed", folder);
         let mut session = self.pool.take().await.map_err(failed)?;
         let mut listing = Listing::default();
-        for line in session.content(folder.path()).await.map_err(failed)? {
+        let mut lines = session.content(folder.path()).await.map_err(failed)?;
+        let missing = displaced(lines.iter().map(|line| line.name.as_str()));
+        if !missing.is_empty() {
+            for name in missing {
+                recover(&mut session, folder.join(&name)?.path()).await.map_err(failed)?;
+            }
+            lines = session.content(folder.path()).await.map_err(failed)?;
+        }
+        for line in lines {
             let name = &line.name;
             if name.contains(char::REPLACEMENT_CHARACTER) {
                 return Err(failed(Fault::Failed(format!("{name:?} is not UTF-8: rename it"))));
@@ -97,6 +111,7 @@ impl FileStore for FtpFolder {
                 return Err(Fault::Failed(IS_A_FOLDER.to_owned()));
             }
             let mut session = self.pool.take().await?;
+            settle(&mut session, token.path()).await?;
             session.delete(token.path()).await.map(|()| self.pool.put(session))
         };
         deleted.await.map_err(self.cannot_be("deleted", token))
@@ -146,7 +161,10 @@ impl FtpFolder {
             return Err(folder());
         }
         let mut session = self.pool.take().await?;
-        let size = session.size(path).await?;
+        let mut size = session.size(path).await?;
+        if size.is_none() && recover(&mut session, path).await? {
+            size = session.size(path).await?;
+        }
         let refusal = match session.begin(&session.about("RETR", path)).await {
             Ok(transfer) => {
                 let (pool, path) = (self.pool.clone(), path.to_owned());

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rustls::SupportedProtocolVersion;
 use rustls::version::{TLS12, TLS13};
 use secrecy::SecretString;
-use settings::{Error, StoreSettings, Value};
+use settings::{Error, KnownHost, StoreSettings, Value};
 use url::Url;
 
 use crate::failure::Place;
@@ -20,7 +20,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Encryption {
     None,
-    /// Explicit, unless the server has no TLS.
+    /// Explicit, unless the server has no TLS and never had.
     Auto,
     Explicit,
     Implicit,
@@ -37,6 +37,8 @@ pub(super) struct Options {
     pub(super) encryption: Encryption,
     pub(super) versions: Vec<&'static SupportedProtocolVersion>,
     pub(super) trust: Arc<Trust>,
+    /// Has an entry once the server has shown TLS under `Auto`.
+    pub(super) known: KnownHost,
     pub(super) timeout: Duration,
 }
 
@@ -61,6 +63,7 @@ impl Options {
         let port = port.unwrap_or(usual_port);
         Ok(Self {
             place: Place::new(&settings.name, format!("{host} port {port}")),
+            known: KnownHost::new(&settings.data_folder, &host, port),
             host,
             port,
             user: given(&["Username", "User"]).map_or(Ok("anonymous"), one_line)?.to_owned(),

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use secrecy::ExposeSecret;
 use socket2::{SockRef, TcpKeepalive};
 use suppaftp::Status;
@@ -12,7 +13,8 @@ use tokio::net::TcpStream;
 
 use super::fault::{Fault, Outcome, text, unless_refused, within};
 use super::options::{Encryption, Options};
-use super::tls::Tls;
+use super::tls::{Tls, refuse_downgrade, remember_tls};
+use crate::replacing::Renames;
 
 /// The control connection is silent during a transfer, and firewalls forget silent connections.
 const KEEPALIVE: Duration = Duration::from_secs(30);
@@ -74,7 +76,12 @@ impl Session {
             Encryption::Explicit | Encryption::Auto => {
                 let plain = AsyncRustlsFtpStream::connect_with_stream(socket).await?;
                 match plain.into_secure(connector, host).await.map_err(Fault::from) {
-                    Ok(secured) => (secured, Some(tls)),
+                    Ok(secured) => {
+                        if *encryption == Encryption::Auto {
+                            remember_tls(&options.known).await?;
+                        }
+                        (secured, Some(tls))
+                    }
                     Err(refusal @ Fault::Refused(_)) if *encryption == Encryption::Auto => {
                         let socket;
                         (peer, socket) = dial().await?;
@@ -84,6 +91,7 @@ impl Session {
                         if unless_refused(offer.map_err(Fault::from))?.is_some() {
                             return Err(refusal.during("data cannot be encrypted"));
                         }
+                        refuse_downgrade(&options.known).await?;
                         (plain, None)
                     }
                     Err(refusal @ Fault::Refused(_)) => {
@@ -184,8 +192,25 @@ impl Session {
     pub(super) async fn size(&mut self, path: &str) -> Outcome<Option<u64>> {
         Ok(unless_refused(self.fact("SIZE", path).await)?.and_then(|size| size.parse().ok()))
     }
+}
 
-    pub(super) async fn rename(&mut self, from: &str, to: &str) -> Outcome<()> {
+#[async_trait]
+impl Renames for Session {
+    type Fault = Fault;
+
+    fn is_refusal(fault: &Fault) -> bool {
+        matches!(fault, Fault::Refused(_))
+    }
+
+    async fn has_file(&mut self, path: &str) -> Outcome<bool> {
+        Ok(self.size(path).await?.is_some())
+    }
+
+    async fn remove_file(&mut self, path: &str) -> Outcome<()> {
+        self.on("DELE", path).await
+    }
+
+    async fn rename(&mut self, from: &str, to: &str) -> Outcome<()> {
         self.ask(&self.about("RNFR", from), &[Status::RequestFilePending]).await?;
         self.on("RNTO", to).await
     }

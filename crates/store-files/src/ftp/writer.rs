@@ -14,6 +14,7 @@ use super::session::Session;
 use super::transfer::Transfer;
 use crate::cleanup::Cleanup;
 use crate::failure::{IS_A_FOLDER, WRITE_FAILED};
+use crate::replacing;
 
 /// Windows keeps a file until it has noticed that its upload is over.
 const RELEASE_TIME: Duration = Duration::from_secs(1);
@@ -34,7 +35,7 @@ impl FtpWriter {
         }
         let mut session = pool.take().await?;
         session.make_folder(token.folder().path()).await?;
-        let draft = draft_beside(token);
+        let draft = format!("{}{}", token.folder().path(), draft_name());
         let mut removal = pool.cleanups.on_drop(remove(pool.clone(), draft.clone()).map(drop));
         let begun = session.begin(&session.about("STOR", &draft)).await;
         if let Err(Fault::Refused(_)) = begun {
@@ -62,34 +63,12 @@ impl FtpWriter {
         if let Some(stored) = session.size(draft).await?.filter(|stored| *stored < sent) {
             return Err(Fault::Failed(format!("the server has {stored} of its {sent} bytes")));
         }
-        match session.rename(draft, self.token.path()).await {
-            Err(Fault::Refused(_)) if session.size(self.token.path()).await?.is_some() => {
-                replace(&mut session, draft, &self.token).await?;
-            }
-            renamed => renamed.map_err(|fault| fault.during("its draft cannot be renamed"))?,
-        }
+        let published = replacing::publish(&mut session, draft, self.token.path()).await;
+        published.map_err(|fault| fault.during("its draft cannot take its name"))?;
         self.removal.cancel();
         self.pool.put(session);
         Ok(())
     }
-}
-
-/// Servers on Windows rename onto no file. The earlier one steps aside, and comes back if the draft cannot follow.
-async fn replace(session: &mut Session, draft: &str, token: &FileToken) -> Outcome<()> {
-    let aside = draft_beside(token);
-    let moved = session.rename(token.path(), &aside).await;
-    moved.map_err(|fault| fault.during("the earlier file cannot be replaced"))?;
-    match session.rename(draft, token.path()).await {
-        Ok(()) => unless_refused(session.on("DELE", &aside).await).map(drop),
-        Err(fault @ Fault::Refused(_)) if session.rename(&aside, token.path()).await.is_ok() => {
-            Err(fault.during("its draft cannot be renamed"))
-        }
-        Err(fault) => Err(fault.during(format!("the earlier file is now {aside}"))),
-    }
-}
-
-fn draft_beside(token: &FileToken) -> String {
-    format!("{}{}", token.folder().path(), draft_name())
 }
 
 async fn remove(pool: Arc<Pool>, draft: String) -> Outcome<()> {

@@ -66,6 +66,11 @@ impl FileStore for Project {
             return Err(failure(format!("GitLab gives an LFS pointer in place of {token}"))
                 .and("Switch on Git LFS for the project, or upgrade GitLab"));
         }
+        // Git keeps a link as a file that holds a path.
+        if !content.is_empty() && !content.contains(&b'\n') && self.is_link(token).await {
+            let cause = failure("it is a link. Name the file that it points to");
+            return Err(self.cannot_be("read", token)(cause));
+        }
         Ok(stream::iter([Ok(content.into())]).boxed())
     }
 
@@ -115,6 +120,10 @@ impl FileStore for Project {
         deleted.await.map_err(self.cannot_be("deleted", folder))
     }
 
+    fn shows_unfinished_files(&self) -> bool {
+        false
+    }
+
     async fn check(&self) -> Result<()> {
         self.api.check().await.map_err(|error| self.place.unusable(error))
     }
@@ -135,6 +144,15 @@ impl Project {
 
     async fn locate_folder(&self, folder: &FileToken) -> Result<Location> {
         self.api.locate(&folder.join("")?).await
+    }
+
+    /// Only its folder's listing tells, to which a token that reads files may have no right.
+    async fn is_link(&self, token: &FileToken) -> bool {
+        let nodes =
+            async { self.api.tree(&self.locate_folder(&token.folder()).await?, false).await };
+        nodes
+            .await
+            .is_ok_and(|nodes| nodes.iter().any(|node| node.is_link() && node.name == token.name()))
     }
 
     /// The start of a file's download, or `None` if there is no such file.

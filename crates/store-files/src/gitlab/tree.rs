@@ -25,9 +25,13 @@ impl Node {
         self.kind == "tree"
     }
 
+    pub(super) fn is_link(&self) -> bool {
+        self.mode == LINK_MODE
+    }
+
     /// Neither a link nor a submodule.
     pub(super) fn is_file(&self) -> bool {
-        self.kind == "blob" && self.mode != LINK_MODE
+        self.kind == "blob" && !self.is_link()
     }
 }
 

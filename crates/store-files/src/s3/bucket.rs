@@ -27,6 +27,8 @@ use crate::failure::{IS_A_FOLDER, Place};
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 
+const MAX_KEY_BYTES: usize = 1024;
+
 pub(super) type Fault = Box<dyn StdError + Send + Sync>;
 
 pub(super) struct Bucket {
@@ -83,7 +85,14 @@ impl Bucket {
         if token.is_folder() {
             return Err(IS_A_FOLDER.into());
         }
-        Ok(Path::parse(self.key(token))?)
+        let key = self.key(token);
+        if key.len() > MAX_KEY_BYTES {
+            Err(format!(
+                "its key has {} bytes with the Prefix, and S3 takes {MAX_KEY_BYTES}",
+                key.len()
+            ))?;
+        }
+        Ok(Path::parse(key)?)
     }
 
     pub(super) fn cannot_be(

@@ -102,6 +102,10 @@ impl FileStore for S3 {
         self.0.probe().await.map_err(|fault| self.0.place.unusable(cause(&*fault)))
     }
 
+    fn shows_unfinished_files(&self) -> bool {
+        false
+    }
+
     async fn close(&self) {
         self.0.cleanups.wait().await;
     }

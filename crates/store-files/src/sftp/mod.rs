@@ -25,6 +25,7 @@ use self::options::Options;
 use self::server::Server;
 use self::upload::Upload;
 use crate::failure::{IS_A_FOLDER, IS_THE_STORE};
+use crate::replacing::{displaced, recover, settle};
 
 const FILE_TYPE_BITS: u32 = 0o170_000;
 
@@ -50,7 +51,7 @@ impl FileStore for Sftp {
     }
 
     async fn stat(&self, token: &FileToken) -> Result<Option<FileEntry>> {
-        let found = async { self.find(&*self.0.connection().await?, &self.0.path(token)).await };
+        let found = async { self.find(&self.0.connection().await?, &self.0.path(token)).await };
         let found =
             found.await.map_err(|fault| self.0.place.cannot_be("looked up", token, fault))?;
         let file = found.filter(|found| is_file(found) && !token.is_folder());
@@ -73,7 +74,13 @@ impl FileStore for Sftp {
         if token.is_folder() {
             return Err(self.0.place.cannot_be("deleted", token, IS_A_FOLDER));
         }
-        let removed = async { self.0.connection().await?.remove(&self.0.path(token)).await };
+        let removed = async {
+            let (mut connection, path) = (self.0.connection().await?, self.0.path(token));
+            if !connection.can_replace {
+                settle(&mut connection, &path).await?;
+            }
+            connection.remove(&path).await
+        };
         removed.await.map_err(|fault| self.0.place.cannot_be("deleted", token, fault))
     }
 
@@ -96,10 +103,16 @@ impl Sftp {
     /// A file is missing only while the store's folder is there.
     async fn find(
         &self,
-        connection: &Connection,
+        connection: &Arc<Connection>,
         path: &str,
     ) -> Result<Option<FileAttributes>, Fault> {
-        let found = connection.stat(path).await?;
+        let mut found = connection.stat(path).await?;
+        if found.is_none()
+            && !connection.can_replace
+            && recover(&mut connection.clone(), path).await?
+        {
+            found = connection.stat(path).await?;
+        }
         if found.is_none() {
             require_base(&self.0, connection).await?;
         }
@@ -126,11 +139,18 @@ impl Sftp {
     }
 
     async fn listing(&self, folder: &FileToken) -> Result<Listing, Fault> {
-        let connection = self.0.connection().await?;
+        let (mut connection, path) = (self.0.connection().await?, self.0.path(folder));
         let mut listing = Listing::default();
-        let Some(entries) = self.entries(&connection, &self.0.path(folder)).await? else {
+        let Some(mut entries) = self.entries(&connection, &path).await? else {
             return require_base(&self.0, &connection).await.map(|()| listing);
         };
+        let missing = displaced(entries.iter().map(|file| file.filename.as_str()));
+        if !missing.is_empty() {
+            for name in missing {
+                recover(&mut connection, &self.0.path(&folder.join(&name)?)).await?;
+            }
+            entries = self.entries(&connection, &path).await?.unwrap_or_default();
+        }
         for File { filename, mut attrs, .. } in entries {
             if attrs.file_type() == FileType::Dir {
                 listing.folders.push(folder.join(&format!("{filename}/"))?);

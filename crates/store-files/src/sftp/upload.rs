@@ -17,6 +17,7 @@ use super::server::Server;
 use super::{is_file, require_base};
 use crate::cleanup::Cleanup;
 use crate::failure::WRITE_FAILED;
+use crate::replacing::{Renames, publish};
 
 /// A server says nothing while it puts a large file on its disk, so that may take this many time-outs.
 const SAVING_PATIENCE: u32 = 10;
@@ -129,9 +130,9 @@ impl Upload {
             replace(connection, draft, target).await?;
         } else {
             // A task of its own, so that a cancelled caller cannot leave the name without a file.
-            let aside = new_draft(&self.server, &self.token);
-            let swapping = swap(connection.clone(), draft, target, aside);
-            self.server.cleanups.spawn(swapping).await??;
+            let mut connection = connection.clone();
+            let publishing = async move { publish(&mut connection, &draft, &target).await };
+            self.server.cleanups.spawn(publishing).await??;
         }
         self.discard.cancel();
         Ok(())
@@ -186,28 +187,26 @@ async fn replace(connection: &Connection, draft: String, target: String) -> Resu
     }
 }
 
-/// The protocol's own rename replaces nothing, so the old file steps aside until the new one stands.
-async fn swap(
-    connection: Arc<Connection>,
-    draft: String,
-    target: String,
-    aside: String,
-) -> Result<(), Fault> {
-    let rename = |from, to| connection.ask(connection.sftp.rename(from, to));
-    let Err(refusal) = rename(&draft, &target).await else { return Ok(()) };
-    if !connection.stat(&target).await?.as_ref().is_some_and(is_file) {
-        return Err(refusal);
+/// The protocol's own rename replaces nothing.
+#[async_trait]
+impl Renames for Arc<Connection> {
+    type Fault = Fault;
+
+    fn is_refusal(fault: &Fault) -> bool {
+        matches!(fault, Fault::Refused(_))
     }
-    let displaced = |fault| Fault::other(format!("{fault}. The old file may now be {aside}"));
-    rename(&target, &aside).await.map_err(displaced)?;
-    if let Err(fault) = rename(&draft, &target).await {
-        rename(&aside, &target).await.map_err(displaced)?;
-        return Err(fault);
+
+    async fn has_file(&mut self, path: &str) -> Result<bool, Fault> {
+        Ok(if_granted(self.stat(path).await)?.flatten().as_ref().is_some_and(is_file))
     }
-    if let Err(fault) = connection.remove(&aside).await {
-        warn!("{aside}, which was replaced, stays on the server: {fault}");
+
+    async fn remove_file(&mut self, path: &str) -> Result<(), Fault> {
+        self.remove(path).await
     }
-    Ok(())
+
+    async fn rename(&mut self, from: &str, to: &str) -> Result<(), Fault> {
+        self.ask(self.sftp.rename(from, to)).await.map(drop)
+    }
 }
 
 async fn discard(

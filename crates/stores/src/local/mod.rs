@@ -1,6 +1,7 @@
 //! The `file` store: a folder of this machine.
 
 mod listing;
+mod open_files;
 mod writer;
 
 use std::io;
@@ -81,6 +82,18 @@ impl FileStore for LocalFolder {
     async fn check(&self) -> Result<()> {
         let store = self.clone();
         off_thread(move || store.open_base().map(drop)).await
+    }
+
+    async fn held_open(&self, files: Vec<FileToken>) -> Result<Option<FileToken>> {
+        let base = self.base_path.clone();
+        off_thread(move || {
+            let open = open_files::open_for_writing();
+            let real_path = |file: &FileToken| base.join(file.path()).canonicalize();
+            Ok(files
+                .into_iter()
+                .find(|file| real_path(file).is_ok_and(|path| open.contains(&path))))
+        })
+        .await
     }
 
     fn path_of(&self, on_disk: &Path) -> Option<String> {

@@ -1,0 +1,36 @@
+//! Waiting until files have come to rest, since deleting one whose upload is only paused would lose the rest of it.
+
+use std::time::{Duration, SystemTime};
+
+use stores::{ErrorKind, Result};
+
+use super::Original;
+
+const QUIET_SECONDS: u32 = 30;
+
+/// Waits until these files of one store have had `quiet_seconds` in which to change. Reading them then shows if one has.
+pub(crate) async fn await_rest(files: &[&Original], quiet_seconds: Option<u32>) -> Result<()> {
+    let Some(store) = files.first().map(|file| &file.place.store) else { return Ok(()) };
+    if !store.shows_unfinished_files() {
+        return Ok(());
+    }
+    let tokens = files.iter().map(|file| file.place.token.clone()).collect();
+    if let Some(token) = store.held_open(tokens).await? {
+        return Err(ErrorKind::FileFailed
+            .because(format!("{token} is still open for writing, and is left as it is"))
+            .and("Run the task again once its writer has closed it"));
+    }
+    // A time that is unknown or ahead of our clock counts as now.
+    let age =
+        |time: Option<SystemTime>| time.and_then(|time| time.elapsed().ok()).unwrap_or_default();
+    let youngest = files.iter().map(|file| age(file.entry.modified)).min().unwrap_or_default();
+    let wait =
+        Duration::from_secs(quiet_seconds.unwrap_or(QUIET_SECONDS).into()).saturating_sub(youngest);
+    if !wait.is_zero() {
+        tracing::warn!(
+            "waiting {wait:.0?}, as a file is new and its upload may go on. QuietSeconds sets that time"
+        );
+        tokio::time::sleep(wait).await;
+    }
+    Ok(())
+}

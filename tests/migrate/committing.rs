@@ -63,3 +63,52 @@ fn a_table_that_a_failed_run_made_is_kept_once_others_have_written_it() {
     stores.try_migrate("target", "Fail").failure().assert("Transload.InvalidInput", &["toy"]);
     assert_eq!(stores.mysql[1].sql("SELECT count(*) FROM toy; SELECT name FROM parent"), "3\na");
 }
+
+#[test]
+fn a_drop_that_fails_leaves_the_old_tables() {
+    let mut stores = Stores::with_source(Engine::Postgres, FAMILY);
+    for to in [Engine::Postgres, Engine::Sqlite, Engine::MariaDb, Engine::MySql] {
+        let name = format!("{to:?}");
+        stores.add(&name, to);
+        let source = &stores.postgres[0];
+        source.sql("UPDATE parent SET name = 'old'; DELETE FROM toy WHERE child = 7");
+        stores.migrate(&name, "Fail");
+        source.sql("UPDATE parent SET name = 'new'; SET session_replication_role = replica; INSERT INTO toy VALUES (7, 1)");
+        let cause = stores.try_migrate(&name, "Drop").failure().cause;
+        assert!(cause.to_lowercase().contains("foreign key"), "{cause}");
+        let held =
+            "SELECT name FROM parent JOIN child ON parent = parent.id JOIN toy ON child = child.id";
+        assert_eq!(stores.scalar(&name, held), "old", "{name}");
+
+        source.sql("DELETE FROM toy WHERE child = 7");
+        let output = stores.migrate(&name, "Drop");
+        assert!(!output.to_string().contains("_transload"), "{output}");
+        assert_eq!(stores.scalar(&name, held), "new", "{name}");
+        stores.query(&name, "NonQuery", "DELETE FROM parent").failure();
+    }
+}
+
+#[test]
+fn drafts_get_their_checks_and_do_not_stay() {
+    let script =
+        "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, CONSTRAINT small CHECK (n < 9), n int);
+        INSERT INTO t VALUES (4, 1)";
+    let mut stores = Stores::with_source(Engine::MySql, script);
+    stores.add("target", Engine::MySql);
+    stores.migrate("target", "Fail");
+    stores.mysql[0].sql("CREATE TABLE u (t int, FOREIGN KEY (t) REFERENCES t (id)); SET foreign_key_checks = 0; INSERT INTO u VALUES (5)");
+    stores
+        .try_migrate("target", "Drop")
+        .failure()
+        .assert("Transload.BadData", &[".u ", "ForeignKeys"]);
+    assert_eq!(stores.mysql[1].sql("SHOW TABLES"), "_transload_records\nt");
+    stores.mysql[0].sql("UPDATE u SET t = 4");
+    stores.migrate("target", "Drop");
+    assert_eq!(stores.lines("target", "u"), stores.lines("source", "u"));
+    let definition = stores.mysql[1].sql("SHOW CREATE TABLE t");
+    assert!(
+        definition.contains("`small` CHECK") && definition.contains("INCREMENT=5"),
+        "{definition}"
+    );
+    assert_eq!(stores.mysql[1].sql("SHOW TABLES"), "_transload_records\nt\nu");
+}

@@ -154,3 +154,23 @@ fn a_failed_run_does_not_append_twice() {
     pair.assert_copied("a");
     pair.assert_copied("b");
 }
+
+#[test]
+fn a_drop_that_is_killed_leaves_the_old_tables() {
+    let pair = with_old_rows();
+    pair.target.sql(
+        "CREATE FUNCTION pause() RETURNS event_trigger LANGUAGE plpgsql AS
+             'BEGIN IF current_query() ~ ''FOREIGN KEY'' THEN PERFORM pg_advisory_xact_lock(1); END IF; END';
+         CREATE EVENT TRIGGER pause ON ddl_command_start EXECUTE FUNCTION pause()",
+    );
+    let mut holder = pair.target.session();
+    holder.sql("SELECT pg_advisory_lock(1)");
+    let mut process = pair.sandbox.start_call("Migrate", &input(json!({"IfExists": "Drop"})));
+    pair.target.wait_for_backend("wait_event = 'advisory'");
+    process.signal(Signal::SIGKILL);
+    process.wait();
+    drop(holder);
+    assert_eq!(pair.target.sql("SELECT id FROM parent; TABLE child"), "9\n9|9");
+    migrate(&pair, json!({"IfExists": "Drop"})).output();
+    assert_equal(&pair);
+}

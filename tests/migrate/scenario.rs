@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{assert_notes, relations, statuses};
-use crate::support::{MyDb, MyServer, Outcome, Pair, json};
+use crate::support::{MyDb, MyServer, Outcome, Pair, Signal, json};
 
 const EMPLOYEES: &str = include_str!("../../config/scenarios/employees.xml");
 const INVALID: &str = "Transload.InvalidInput";
@@ -282,4 +282,88 @@ fn what_does_not_run_is_refused_by_line_before_anything_changes() {
     }
     run(&pair, with("", ""), json!({"IfExists": "Replace"})).failure().assert(INVALID, &["either"]);
     assert_eq!(relations(&pair.target), "NULL");
+}
+
+#[test]
+fn a_task_that_empties_tables_commits_with_their_loads_or_is_refused() {
+    let (mut pair, maria) = (Pair::create(), MyDb::create(MyServer::MariaDb));
+    let text = maria.address.connection_string();
+    pair.sandbox.store("maria", "mysql", &[("Config__ConnectionString", &text)]);
+    let tables = "CREATE TABLE a (n int); CREATE TABLE b (n int CHECK (n > 0));
+        INSERT INTO a VALUES (8); INSERT INTO b VALUES (9)";
+    pair.target.sql(tables);
+    maria.sql(tables);
+    let attempt = |store: &str, sql: &str, b: &str, more: &str| {
+        let tasks = format!("<tasks>{}{}</tasks>{more}", task("", sql), task("", "delete from b;"));
+        let destinations = destination("a", "") + &destination("b", "");
+        let xml = scenario(&[("a", "SELECT 1 AS n"), ("b", b)], &destinations, &tasks);
+        run(&pair, xml, between("source", store))
+    };
+    let rows = "SELECT n FROM a UNION ALL SELECT n FROM b ORDER BY 1";
+    let held = |store| if store == "maria" { maria.sql(rows) } else { pair.target.sql(rows) };
+    for store in ["target", "maria"] {
+        let empty = "/* all; */ TRUNCATE TABLE a -- of it";
+        attempt(store, empty, "SELECT 0 AS n", "").failure().assert("Transload.BadData", &[]);
+        assert_eq!(held(store), "8\n9");
+        attempt(store, empty, "SELECT 2 AS n", "").output();
+        assert_eq!(held(store), "1\n2");
+    }
+    let anew = r#"DROP TABLE IF EXISTS public."a"; CREATE TABLE a (n int)"#;
+    attempt("target", anew, "SELECT 3 AS n", "")
+        .failure()
+        .assert(INVALID, &["line 3", "leave a ", "onexecute"]);
+    assert_eq!(held("target"), "1\n2");
+    attempt("target", anew, "SELECT 3 AS n", r#"<onexecute action="commit"/>"#).output();
+    assert_eq!(held("target"), "1\n3");
+}
+
+#[test]
+fn a_retry_repeats_no_task_that_has_committed_or_may_have() {
+    let pair = Pair::create();
+    pair.target.sql("CREATE TABLE log (n int); CREATE SEQUENCE tries");
+    let second = "SELECT 1 / (nextval('tries') - 1); CREATE TABLE a (n int)";
+    let tasks =
+        format!("<tasks>{}{}</tasks>", task("", "INSERT INTO log VALUES (1)"), task("", second));
+    let xml = scenario(&[("a", "SELECT 1 AS n")], &destination("a", ""), &tasks);
+    let mut input = between("source", "target");
+    input["ScenarioFileToken"] = pair.sandbox.file("scenario.xml", xml).into();
+    let machine = json!({"StartAt": "Go", "States": {"Go": {
+        "Type": "Task", "Resource": "Production-Migrate", "End": true, "Retry": [{"ErrorEquals": ["States.ALL"], "MaxAttempts": 1}],
+    }}});
+    pair.sandbox.run(&machine, &input).output();
+    assert_eq!(pair.target.sql("TABLE log; TABLE a; SELECT last_value FROM tries"), "1\n1\n2");
+
+    let partial = task("", "INSERT INTO log VALUES (2); COMMIT; SELECT 1 / 0");
+    let xml = scenario(
+        &[("a", "SELECT 1 AS n")],
+        &destination("a", ""),
+        &format!("<tasks>{partial}</tasks>"),
+    );
+    pair.sandbox.file("scenario.xml", xml);
+    pair.sandbox.run(&machine, &input).failure().assert(INVALID, &["may have taken effect"]);
+    assert_eq!(pair.target.sql("TABLE log"), "1\n2");
+}
+
+#[test]
+fn a_task_that_may_have_committed_is_not_repeated_unasked() {
+    let pair = Pair::create();
+    pair.target.sql("CREATE TABLE a (n int); CREATE TABLE log (n int)");
+    let sql = "INSERT INTO log VALUES (1); COMMIT; SELECT pg_advisory_xact_lock(1)";
+    let tasks = format!("<aftertasks>{}</aftertasks>", task("", sql));
+    let xml = scenario(&[("a", "SELECT 1 AS n")], &destination("a", ""), &tasks);
+    let mut input = between("source", "target");
+    input["ScenarioFileToken"] = pair.sandbox.file("scenario.xml", &xml).into();
+    for (choice, counts) in [("SkipTask", "1\n1"), ("RepeatTask", "2\n3")] {
+        let mut holder = pair.target.session();
+        holder.sql("SELECT pg_advisory_lock(1)");
+        let mut process = pair.sandbox.start_call("Migrate", &input);
+        pair.target.wait_for_backend("wait_event = 'advisory'");
+        process.signal(Signal::SIGKILL);
+        process.wait();
+        drop(holder);
+        let resumed = run(&pair, &xml, json!({"Unfinished": "Resume"}));
+        resumed.failure().assert(INVALID, &["task step", "may have taken effect", choice]);
+        run(&pair, &xml, json!({"Unfinished": choice})).output();
+        assert_eq!(pair.target.sql("SELECT count(*) FROM a; SELECT count(*) FROM log"), counts);
+    }
 }

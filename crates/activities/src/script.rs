@@ -14,12 +14,26 @@ pub(crate) async fn run(
     script: &Query,
     lock_timeout: Duration,
 ) -> Result<()> {
+    run_announced(task, store, script, lock_timeout, &mut None).await
+}
+
+/// Takes the note just before the script's first commit, and leaves it with the orchestrator.
+pub(crate) async fn run_announced(
+    task: &Task,
+    store: &str,
+    script: &Query,
+    lock_timeout: Duration,
+    note: &mut Option<String>,
+) -> Result<()> {
     let session = task.stores.database(store)?.connect().await?;
-    session.run(script, lock_timeout, &mut Unheard(task)).await
+    session.run(script, lock_timeout, &mut Unheard { task, note }).await
 }
 
 /// Wants no rows.
-struct Unheard<'a>(&'a Task);
+struct Unheard<'a> {
+    task: &'a Task,
+    note: &'a mut Option<String>,
+}
 
 #[async_trait]
 impl Answer for Unheard<'_> {
@@ -42,6 +56,9 @@ impl Answer for Unheard<'_> {
     fn clear(&mut self) {}
 
     async fn allow_commit(&mut self) -> Result<()> {
-        self.0.supervisor.check().await
+        match self.note.take() {
+            Some(note) => self.task.supervisor.confirm(Some(note)).await,
+            None => self.task.supervisor.check().await,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use stores::ddl::run_all;
-use stores::{Access, Blueprint, ErrorKind, Result, Transaction, ddl};
+use stores::{Access, Blueprint, Error, ErrorKind, Result, TableName, Transaction, ddl};
 
 use super::groups::groups;
 use super::route::{Job, Route};
@@ -30,9 +30,14 @@ impl Route<'_> {
     }
 
     /// Each with the table that it is about. Keys go first, since they may run in circles.
-    fn drop_statements<'a>(&self, jobs: &'a [Job]) -> Vec<(&'a Job, String)> {
+    pub(super) fn drop_statements<'a>(
+        &self,
+        jobs: &'a [Job],
+        among: impl Fn(&Job) -> bool,
+    ) -> Vec<(&'a Job, String)> {
         let (dialect, mut keys, mut tables) = (&self.dialect, Vec::new(), Vec::new());
-        for group in groups(jobs, |job| job.is_dropped().then_some(job.existing.as_ref())) {
+        let old = |job: &'a Job| (job.is_dropped() && among(job)).then_some(job.existing.as_ref());
+        for group in groups(jobs, old) {
             for job in group.jobs.iter().rev().map(|index| &jobs[*index]) {
                 let table = dialect.table(&job.name);
                 let in_circle = group.circling > 0 && !dialect.declares_keys_first();
@@ -47,16 +52,20 @@ impl Route<'_> {
                         ),
                     ));
                 }
-                tables.push((job, format!("DROP TABLE {table}")));
+                tables.push((job, self.drop_table(&job.name)));
             }
         }
         keys.into_iter().chain(tables).collect()
     }
 
+    pub(super) fn drop_table(&self, name: &TableName) -> String {
+        format!("DROP TABLE {}", self.dialect.table(name))
+    }
+
     /// What a run would execute.
     pub(super) async fn preview(&self, site: &Site, jobs: &[Job]) -> Result<Vec<String>> {
         let mut statements = self.schema_statements(site);
-        statements.extend(self.drop_statements(jobs).into_iter().map(|(_, sql)| sql));
+        statements.extend(self.drop_statements(jobs, |_| true).into_iter().map(|(_, sql)| sql));
         let (mut keys, mut foreign_keys, mut met) = (Vec::new(), Vec::new(), HashSet::new());
         for (_, Blueprint { structure, needs, completion }) in new_tables(jobs) {
             for need in needs {
@@ -85,6 +94,7 @@ impl Route<'_> {
     }
 
     /// Drops what is to go, and creates the new tables, empty. Each is recorded as ours no later than it exists.
+    /// Tables of a renewal only get what they need, since renewals that run at once could not share that work.
     pub(super) async fn create(&self, jobs: &mut [Job]) -> Result<()> {
         self.drop_tables(jobs).await?;
         let mut new: Vec<_> = jobs.iter_mut().filter(|job| job.blueprint.is_some()).collect();
@@ -92,10 +102,8 @@ impl Route<'_> {
         for some in new.chunk_by_mut(|one, next| one.name.schema == next.name.schema) {
             for some in some.chunks_mut(TABLES_AT_ONCE) {
                 let mut transaction = self.begin().await?;
-                for job in some.iter_mut() {
-                    let columns = job.blueprint.iter().flat_map(|new| &new.structure.columns);
-                    let names: Vec<_> = columns.map(|column| column.name.clone()).collect();
-                    let entry = self.journal.new_entry(job.step.if_exists, Some(names), None);
+                for job in some.iter_mut().filter(|job| job.renewal.is_none()) {
+                    let entry = self.journal.new_entry(job.step.if_exists, job.created(), None);
                     self.journal.keep(&mut *transaction, (self.part, &job.name), &entry).await?;
                     job.entry = Some(entry);
                 }
@@ -105,27 +113,57 @@ impl Route<'_> {
                 }
                 self.enter_schema(&mut *transaction, some[0]).await?;
                 for job in some {
-                    let Some(Blueprint { structure, needs, completion }) = &job.blueprint else {
-                        continue;
-                    };
-                    let mut statements = Vec::new();
-                    for need in needs {
-                        if met.insert(need.present.clone())
-                            && transaction.execute(&need.present).await? == 0
-                        {
-                            statements.extend_from_slice(&need.create);
-                        }
+                    self.meet_needs(&mut *transaction, job, &mut met).await?;
+                    if job.renewal.is_none() {
+                        self.create_table(&mut *transaction, job).await?;
                     }
-                    statements.push(ddl::define(structure, &*self.dialect).create);
-                    statements.extend_from_slice(completion);
-                    run_all(&mut *transaction, &statements)
-                        .await
-                        .map_err(|error| job.blame(error))?;
                 }
                 transaction.commit().await?;
             }
         }
         Ok(())
+    }
+
+    /// Creates the types and the like that a new table rests on, but for those that are `met`.
+    pub(super) async fn meet_needs(
+        &self,
+        transaction: &mut dyn Transaction,
+        job: &Job,
+        met: &mut HashSet<String>,
+    ) -> Result<()> {
+        let Some(new) = &job.blueprint else { return Ok(()) };
+        for need in &new.needs {
+            if met.insert(need.present.clone()) && transaction.execute(&need.present).await? == 0 {
+                run_all(transaction, &need.create).await.map_err(|error| job.blame(error))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn create_table(
+        &self,
+        transaction: &mut dyn Transaction,
+        job: &Job,
+    ) -> Result<()> {
+        let Some(new) = &job.blueprint else { return Ok(()) };
+        let mut statements = vec![ddl::define(&new.structure, &*self.dialect).create];
+        statements.extend_from_slice(&new.completion);
+        run_all(transaction, &statements).await.map_err(|error| job.blame(error))
+    }
+
+    /// Runs one of the [`Self::drop_statements`].
+    pub(super) async fn run_drop(
+        &self,
+        transaction: &mut dyn Transaction,
+        job: &Job,
+        sql: &str,
+    ) -> Result<()> {
+        let dropping = async {
+            transaction.table(&job.name, Access::Replace).await?;
+            self.journal.expect(transaction, (self.part, &job.name), job.entry.as_ref()).await?;
+            transaction.execute(sql).await
+        };
+        dropping.await.map(drop).map_err(|error| job.blame(error))
     }
 
     async fn drop_tables(&self, jobs: &[Job]) -> Result<()> {
@@ -137,19 +175,12 @@ impl Route<'_> {
                 // Each drop commits, after which all the transaction's locks would be taken again.
                 (false, false) => 1,
             };
-        for some in self.drop_statements(jobs).chunks(at_once) {
+        for some in self.drop_statements(jobs, |job| job.renewal.is_none()).chunks(at_once) {
             let mut transaction = self.begin().await?;
             run_all(&mut *transaction, self.dialect.defer_checks().map(str::to_owned).as_slice())
                 .await?;
             for (job, sql) in some {
-                let dropping = async {
-                    transaction.table(&job.name, Access::Replace).await?;
-                    self.journal
-                        .expect(&mut *transaction, (self.part, &job.name), job.entry.as_ref())
-                        .await?;
-                    transaction.execute(sql).await
-                };
-                dropping.await.map_err(|error| job.blame(error))?;
+                self.run_drop(&mut *transaction, job, sql).await?;
             }
             transaction.commit().await?;
         }
@@ -159,28 +190,39 @@ impl Route<'_> {
     /// One connection adds them all, since each locks two tables.
     pub(super) async fn add_foreign_keys(&self, jobs: &[Job]) -> Result<()> {
         let mut referring = new_tables(jobs);
-        referring.retain(|(_, new)| {
-            !new.structure.foreign_keys.is_empty() && !self.dialect.declares_keys_first()
+        referring.retain(|(job, new)| {
+            let are_there = job.renewal.is_some() || self.dialect.declares_keys_first();
+            !new.structure.foreign_keys.is_empty() && !are_there
         });
         for some in referring.chunks(TABLES_AT_ONCE) {
             let mut transaction = self.begin().await?;
-            for (job, new) in some {
-                let keys = ddl::define(&new.structure, &*self.dialect).foreign_keys;
-                let adding = async {
-                    self.journal
-                        .expect(&mut *transaction, (self.part, &job.name), job.entry.as_ref())
-                        .await?;
-                    run_all(&mut *transaction, &keys).await
-                };
-                adding.await.map_err(|error| match error.kind() {
-                    ErrorKind::BadData => job.blame(error).and(
-                        "Mend the source's rows and run this again, or set ForeignKeys to false",
-                    ),
-                    _ => job.blame(error),
-                })?;
+            for (job, _) in some {
+                let place = (self.part, &job.name);
+                let expecting = self.journal.expect(&mut *transaction, place, job.entry.as_ref());
+                expecting.await.map_err(|error| job.blame(error))?;
+                self.add_foreign_keys_of(&mut *transaction, job).await?;
             }
             transaction.commit().await?;
         }
         Ok(())
+    }
+
+    pub(super) async fn add_foreign_keys_of(
+        &self,
+        transaction: &mut dyn Transaction,
+        job: &Job,
+    ) -> Result<()> {
+        let Some(new) = &job.blueprint else { return Ok(()) };
+        let keys = ddl::define(&new.structure, &*self.dialect).foreign_keys;
+        run_all(transaction, &keys).await.map_err(|error| blame_key(job, error))
+    }
+}
+
+/// For an error about one of a job's foreign keys.
+pub(super) fn blame_key(job: &Job, error: Error) -> Error {
+    let advice = "Mend the source's rows and run this again, or set ForeignKeys to false";
+    match error.kind() {
+        ErrorKind::BadData => job.blame(error).and(advice),
+        _ => job.blame(error),
     }
 }

@@ -15,6 +15,14 @@ pub(super) struct Group {
     /// How many at the start are in a circle, or are referred to from one.
     pub(super) circling: usize,
     pub(super) has_keys: bool,
+    /// Whether the transaction also drops and creates their tables.
+    pub(super) is_renewal: bool,
+}
+
+impl Group {
+    pub(super) fn estimated_rows(&self, jobs: &[Job]) -> u64 {
+        self.jobs.iter().map(|index| jobs[*index].estimated_rows()).sum()
+    }
 }
 
 /// Groups jobs, the group with the most rows first. `table` leaves a job out, or gives the table whose keys bind it.
@@ -64,8 +72,6 @@ pub(super) fn groups<'a>(
         group.has_keys |= has_keys[index];
     }
     groups.retain(|group| !group.jobs.is_empty());
-    groups.sort_by_key(|group| {
-        Reverse(group.jobs.iter().map(|index| jobs[*index].estimated_rows()).sum::<u64>())
-    });
+    groups.sort_by_key(|group| Reverse(group.estimated_rows(jobs)));
     groups
 }

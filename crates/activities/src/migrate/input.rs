@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use stores::{ErrorKind, Result, Selection, Snapshot, Stores, TableName};
 
+use super::drafts::DRAFT;
 use super::plan::{self, Action, Carry, Options, Plan, Step, TableStep, Unfinished};
 use super::scenario::Request;
 use crate::bulk_insert::columns;
@@ -39,6 +40,7 @@ pub(super) struct Input {
     #[serde(default)]
     variables: BTreeMap<String, Value>,
     /// What to do if a failed run of the scenario had finished some steps: `Fail` (the default), `Resume` after them, or `Restart`.
+    /// `RepeatTask` and `SkipTask` resume too, and say what becomes of a task that may have committed.
     unfinished: Option<Unfinished>,
     /// Answer with the DDL and the notes, and change nothing.
     #[serde(default)]
@@ -171,7 +173,8 @@ impl Input {
         source: &Side,
     ) -> Result<Vec<TableName>> {
         let (store, schema) = (&source.connection_name, source.schema());
-        let all = catalog.tables(schema.as_deref()).await?;
+        let mut all = catalog.tables(schema.as_deref()).await?;
+        all.retain(|name| !name.table.starts_with(DRAFT));
         let place = match &schema {
             Some(schema) => format!("schema {schema} of store '{store}'"),
             None => format!("the default schema of store '{store}'"),

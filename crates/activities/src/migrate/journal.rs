@@ -26,8 +26,17 @@ struct Head {
     task: Option<String>,
     /// The scripts and lots of tables that are done, by their place in the plan.
     done: BTreeSet<usize>,
+    /// The script that has begun and may have committed.
+    #[serde(default)]
+    begun: Option<Begun>,
     is_finished: bool,
     output: Output,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Begun {
+    part: usize,
+    task: Option<String>,
 }
 
 /// What an attempt did to a table.
@@ -95,9 +104,10 @@ impl Journal {
             match options.unfinished {
                 Unfinished::Fail if !options.dry_run => return Err(unfinished()),
                 Unfinished::Restart => {
-                    (journal.head.done, journal.head.output) = Default::default()
+                    let Head { done, begun, output, .. } = &mut journal.head;
+                    (*done, *begun, *output) = Default::default()
                 }
-                Unfinished::Fail | Unfinished::Resume => {}
+                _ => {}
             }
         }
         Ok(journal)
@@ -127,6 +137,14 @@ impl Journal {
         task.is_some() && self.task.is_some() && *task != self.task
     }
 
+    pub(super) fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    pub(super) fn is_kept(&self) -> bool {
+        self.is_kept
+    }
+
     pub(super) fn is_resumed(&self) -> bool {
         self.is_resumed
     }
@@ -152,8 +170,15 @@ impl Journal {
         output
     }
 
+    /// Parts run in order, and scripts that go with a lot of tables have no mark of their own.
     pub(super) fn has_done(&self, part: usize) -> bool {
-        self.head.done.contains(&part)
+        self.head.done.last().is_some_and(|last| part <= *last)
+    }
+
+    /// Whether a task whose note this one does not get has left the script in doubt.
+    pub(super) fn was_begun_by_another(&self, part: usize) -> bool {
+        let begun = self.head.begun.as_ref();
+        begun.is_some_and(|begun| begun.part == part && !self.is_same_task(&begun.task))
     }
 
     /// Keeps the head before the first table changes. `first` is that of the plan, or else is not looked at.
@@ -168,11 +193,17 @@ impl Journal {
         Ok(())
     }
 
-    pub(super) async fn mark_done(&mut self, parts: Vec<usize>, output: &Output) -> Result<()> {
-        if parts.is_empty() {
-            return Ok(());
+    pub(super) async fn mark_begun(&mut self, part: Option<usize>) -> Result<()> {
+        // Another task's doubt stays that task's.
+        if part.is_none_or(|part| !self.was_begun_by_another(part)) {
+            self.head.begun = part.map(|part| Begun { part, task: self.task.clone() });
         }
-        self.head.done.extend(parts);
+        self.save().await
+    }
+
+    pub(super) async fn mark_done(&mut self, part: usize, output: &Output) -> Result<()> {
+        self.head.done.insert(part);
+        self.head.begun = None;
         self.head.output = output.clone();
         self.save().await
     }
@@ -250,6 +281,6 @@ pub(super) fn unfinished() -> stores::Error {
 }
 
 /// Records go by a table's name alone.
-fn beside(name: &TableName) -> Table {
+pub(super) fn beside(name: &TableName) -> Table {
     Table { name: name.clone(), columns: Vec::new() }
 }

@@ -16,6 +16,7 @@ use super::groups::{Group, groups};
 use super::journal::Content;
 use super::output::{Status, TableOutput};
 use super::plan::Action;
+use super::renewal;
 use super::route::{Job, Reader, Route};
 use crate::bulk_insert::columns::{self, Matching};
 use crate::bulk_insert::incremental;
@@ -40,25 +41,42 @@ pub(super) fn pair_columns(job: &Job, table: &Table) -> Result<Vec<(usize, usize
 
 impl Route<'_> {
     pub(super) async fn load(&self, mut readers: Vec<Reader>, jobs: &[Job]) -> Result<Vec<Loaded>> {
+        let turns: BTreeSet<_> = jobs.iter().map(|job| job.step.turn).collect();
+        let turns: Vec<_> = turns.into_iter().map(|turn| self.groups_of(jobs, turn)).collect();
+        if !self.removals.is_empty() {
+            let mut all = Group::default();
+            for group in turns.into_iter().flatten() {
+                all.jobs.extend(group.jobs);
+                all.has_keys |= group.has_keys;
+            }
+            return self
+                .load_group(&mut Readers { all: &mut readers, is_own: true }, &all, jobs)
+                .await;
+        }
         let mut loaded = Vec::new();
-        for turn in jobs.iter().map(|job| job.step.turn).collect::<BTreeSet<_>>() {
-            loaded.extend(self.load_turn(&mut readers, jobs, turn).await?);
+        for groups in turns {
+            loaded.extend(self.load_turn(&mut readers, jobs, groups).await?);
         }
         Ok(loaded)
+    }
+
+    fn groups_of(&self, jobs: &[Job], turn: usize) -> Vec<Group> {
+        let is_due = |job: &Job| job.is_loaded() && job.step.turn == turn;
+        let others = groups(jobs, |job| {
+            (is_due(job) && job.renewal.is_none()).then(|| match &job.blueprint {
+                Some(new) => self.dialect.declares_keys_first().then_some(&new.structure),
+                None => job.existing.as_ref(),
+            })
+        });
+        renewal::groups(jobs, is_due).into_iter().chain(others).collect()
     }
 
     async fn load_turn(
         &self,
         readers: &mut [Reader],
         jobs: &[Job],
-        turn: usize,
+        groups: Vec<Group>,
     ) -> Result<Vec<Loaded>> {
-        let groups = groups(jobs, |job| {
-            (job.is_loaded() && job.step.turn == turn).then(|| match &job.blueprint {
-                Some(new) => self.dialect.declares_keys_first().then_some(&new.structure),
-                None => job.existing.as_ref(),
-            })
-        });
         let queue = Mutex::new(VecDeque::from(groups));
         let mut workers = Vec::new();
         for (index, reader) in readers.iter_mut().enumerate() {
@@ -112,8 +130,14 @@ impl Route<'_> {
         jobs: &[Job],
     ) -> Result<Vec<Loaded>> {
         let mut transaction = self.begin().await?;
+        for removal in &self.removals {
+            transaction.execute(&removal.sql).await.map_err(|error| error.at(&removal.label))?;
+        }
         if let Some(sql) = self.dialect.defer_checks().filter(|_| group.has_keys) {
             transaction.execute(sql).await?;
+        }
+        if group.is_renewal {
+            self.renew(&mut *transaction, group, jobs).await?;
         }
         let mut tables = Vec::new();
         for job in group.jobs.iter().map(|index| &jobs[*index]) {
@@ -144,6 +168,9 @@ impl Route<'_> {
         for (job, statements) in afterwards {
             self.enter_schema(&mut *transaction, job).await?;
             run_all(&mut *transaction, &statements).await.map_err(|error| job.blame(error))?;
+        }
+        for index in group.jobs.iter().filter(|_| group.is_renewal) {
+            self.add_foreign_keys_of(&mut *transaction, &jobs[*index]).await?;
         }
         transaction.commit().await.map_err(|error| jobs[group.jobs[0]].blame(error))?;
         Ok(loaded)
@@ -228,11 +255,9 @@ impl Route<'_> {
 
         let is_compared = job.step.action == Action::Insert;
         let checksum = content.as_ref().filter(|_| is_compared).map(|content| content.loaded.hex());
-        let created =
-            job.blueprint.as_ref().and(job.entry.as_ref()).and_then(|entry| entry.created.clone());
-        let entry = self.journal.new_entry(job.step.if_exists, created, content);
+        let entry = self.journal.new_entry(job.step.if_exists, job.created(), content);
         self.journal.keep(transaction, (self.part, &job.name), &entry).await?;
-        notes.iter_mut().for_each(|note| *note = format!("{}: {note}", job.name));
+        notes.iter_mut().for_each(|note| *note = format!("{}: {note}", job.shown_name()));
         let route = Some(transfer.route.to_owned());
         let report = job.report().map(|report| TableOutput {
             rows: transfer.rows,

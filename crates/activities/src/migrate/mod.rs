@@ -2,12 +2,14 @@
 
 mod define;
 mod design;
+mod drafts;
 mod groups;
 mod input;
 mod journal;
 mod load;
 mod output;
 mod plan;
+mod renewal;
 mod route;
 mod scenario;
 mod script;
@@ -16,14 +18,13 @@ mod survey;
 use std::collections::HashMap;
 use std::time::Instant;
 
-use futures_util::{StreamExt, stream};
 use stores::Result;
 
 use self::input::Input;
 use self::journal::Journal;
 use self::output::Output;
 use self::plan::{Options, Plan, SqlStep, Stage, Step, TableStep};
-use self::route::Route;
+use self::route::{Lot, Route};
 use crate::{Activity, Task};
 
 pub(crate) fn activity() -> Activity {
@@ -51,16 +52,25 @@ async fn execute(task: &Task, plan: Plan, options: Options) -> Result<Output> {
         return Ok(output);
     }
     let mut output = journal.output_so_far();
-    let mut next = 0;
+    let (mut next, mut removals) = (0, Vec::new());
     for stage in plan.stages {
         let (scripts, routes) = divide(stage);
-        let scripts: Vec<_> = (next..).zip(scripts).collect();
-        next += scripts.len();
-        run_scripts(task, options, scripts, &mut journal, &mut output).await?;
+        for step in scripts {
+            match &step.removals {
+                _ if journal.has_done(next) => {}
+                _ if options.dry_run => output.ddl.push(step.script.text),
+                Some(own) => removals.extend_from_slice(own),
+                None => {
+                    script::run_once(task, options, (next, &step), &mut journal, &output).await?
+                }
+            }
+            next += 1;
+        }
         for steps in routes {
+            let lot = Lot { part: next, steps, removals: std::mem::take(&mut removals) };
             if !journal.has_done(next) {
-                Route::run(task, options, (next, steps), &mut journal, &mut output).await?;
-                journal.mark_done(vec![next], &output).await?;
+                Route::run(task, options, lot, &mut journal, &mut output).await?;
+                journal.mark_done(next, &output).await?;
             }
             next += 1;
         }
@@ -92,24 +102,4 @@ fn divide(stage: Stage) -> (Vec<SqlStep>, Vec<Vec<TableStep>>) {
         }
     }
     (scripts, routes.into_iter().map(|(_, steps)| steps).collect())
-}
-
-/// Lets every script end, so that none is cut off between its commit and its record.
-async fn run_scripts(
-    task: &Task,
-    options: Options,
-    mut scripts: Vec<(usize, SqlStep)>,
-    journal: &mut Journal,
-    output: &mut Output,
-) -> Result<()> {
-    scripts.retain(|(part, _)| !journal.has_done(*part));
-    if options.dry_run {
-        output.ddl.extend(scripts.into_iter().map(|(_, step)| step.script.text));
-        return Ok(());
-    }
-    let runs: Vec<_> = scripts.iter().map(|(_, step)| script::run(task, options, step)).collect();
-    let ends: Vec<_> = stream::iter(runs).buffered(options.parallel).collect().await;
-    let done = scripts.iter().zip(&ends).filter(|(_, end)| end.is_ok());
-    journal.mark_done(done.map(|((part, _), _)| *part).collect::<Vec<_>>(), output).await?;
-    ends.into_iter().collect()
 }

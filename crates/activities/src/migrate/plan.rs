@@ -31,6 +31,14 @@ pub(crate) enum Unfinished {
     Fail,
     Resume,
     Restart,
+    RepeatTask,
+    SkipTask,
+}
+
+impl Unfinished {
+    pub(crate) fn resumes(self) -> bool {
+        matches!(self, Self::Resume | Self::RepeatTask | Self::SkipTask)
+    }
 }
 
 /// Steps that may run in any order, or at once. The tables that go from one store to another are of one snapshot.
@@ -51,6 +59,18 @@ pub(crate) struct SqlStep {
     pub(crate) label: String,
     pub(crate) store: String,
     pub(crate) script: Query,
+    /// Its statements, if they only remove rows and are to commit with the tables of the next stage that has any.
+    pub(crate) removals: Option<Vec<Removal>>,
+}
+
+/// A `DELETE` or a `TRUNCATE`.
+#[derive(Clone, Debug)]
+pub(crate) struct Removal {
+    /// What errors call its script.
+    pub(crate) label: String,
+    pub(crate) sql: String,
+    /// The same for an engine whose `TRUNCATE` commits, if it can be said so.
+    pub(crate) as_delete: Option<String>,
 }
 
 /// Rows on their way into a table.

@@ -12,17 +12,28 @@ use stores::{
 use tracing::{Instrument, debug_span};
 
 use super::journal::{Entry, Journal};
+use super::load::Loaded;
 use super::output::{Output, Status, TableOutput};
-use super::plan::{Options, TableStep};
+use super::plan::{IfExists, Options, Removal, TableStep};
 use super::survey::Site;
 use crate::Task;
 use crate::design::Namespace;
+
+/// Steps that have one source and one destination. There is at least one.
+pub(super) struct Lot {
+    /// Its place in the plan.
+    pub(super) part: usize,
+    pub(super) steps: Vec<TableStep>,
+    /// What must commit with the tables or not at all.
+    pub(super) removals: Vec<Removal>,
+}
 
 pub(super) struct Route<'a> {
     pub(super) task: &'a Task,
     pub(super) options: Options,
     /// Its place in the plan.
     pub(super) part: usize,
+    pub(super) removals: Vec<Removal>,
     pub(super) destination: Arc<dyn Database>,
     /// The destination's.
     pub(super) dialect: Arc<dyn Dialect>,
@@ -30,10 +41,13 @@ pub(super) struct Route<'a> {
 }
 
 /// A step, and all that is found out and decided about it.
+#[derive(Clone)]
 pub(super) struct Job {
     pub(super) step: TableStep,
     /// The table's name in the destination.
     pub(super) name: TableName,
+    /// For a [draft](super::drafts), the name that it will get, and goes by in what users read.
+    pub(super) stands_for: Option<TableName>,
     pub(super) existing: Option<Structure>,
     pub(super) entry: Option<Entry>,
     /// Whether the existing table is as its entry says.
@@ -50,6 +64,8 @@ pub(super) struct Job {
     pub(super) source_names: Vec<String>,
     /// The table to create.
     pub(super) blueprint: Option<Blueprint>,
+    /// Which [renewal](super::renewal) drops, creates and loads it in one transaction, if any does.
+    pub(super) renewal: Option<usize>,
     /// `None` for a view, which is left out.
     pub(super) status: Option<Status>,
     pub(super) notes: Vec<String>,
@@ -60,6 +76,7 @@ impl Job {
         Self {
             step,
             name,
+            stands_for: None,
             existing: None,
             entry: None,
             is_intact: false,
@@ -69,6 +86,7 @@ impl Job {
             columns: Vec::new(),
             source_names: Vec::new(),
             blueprint: None,
+            renewal: None,
             status: None,
             notes: Vec::new(),
         }
@@ -82,27 +100,45 @@ impl Job {
         self.blueprint.is_some() && self.existing.is_some()
     }
 
+    /// Whether the table that it drops is the user's, and not what a failed run has left.
+    pub(super) fn drops_old_table(&self) -> bool {
+        self.is_dropped() && self.step.if_exists == IfExists::Drop
+    }
+
+    /// The names of a new table's columns.
+    pub(super) fn created(&self) -> Option<Vec<String>> {
+        let columns = &self.blueprint.as_ref()?.structure.columns;
+        Some(columns.iter().map(|column| column.name.clone()).collect())
+    }
+
     pub(super) fn estimated_rows(&self) -> u64 {
         self.original.as_ref().and_then(|table| table.estimated_rows).unwrap_or(0)
     }
 
+    pub(super) fn shown_name(&self) -> &TableName {
+        self.stands_for.as_ref().unwrap_or(&self.name)
+    }
+
     pub(super) fn report(&self) -> Option<TableOutput> {
-        let table = self.name.to_string();
+        let table = self.shown_name().to_string();
         Some(TableOutput { table, status: self.status?, rows: 0, checksum: None, route: None })
     }
 
     /// Says which table an error is about.
     pub(super) fn blame(&self, error: Error) -> Error {
-        error.at(format_args!("migrating {} to store '{}'", self.name, self.step.destination))
+        error.at(format_args!(
+            "migrating {} to store '{}'",
+            self.shown_name(),
+            self.step.destination
+        ))
     }
 }
 
 impl Route<'_> {
-    /// The steps have one source and one destination, and there is at least one.
     pub(super) async fn run(
         task: &Task,
         options: Options,
-        (part, steps): (usize, Vec<TableStep>),
+        Lot { part, steps, removals }: Lot,
         journal: &mut Journal,
         output: &mut Output,
     ) -> Result<()> {
@@ -114,7 +150,7 @@ impl Route<'_> {
         catalog.end();
         let (site, mut jobs) = Site::survey(&*destination, options, engine, steps, journal).await?;
         let dialect = site.dialect.clone();
-        let route = Route { task, options, part, destination, dialect, journal };
+        let mut route = Route { task, options, part, removals, destination, dialect, journal };
         route.recall(&site, &mut jobs).await?;
 
         let count =
@@ -124,6 +160,8 @@ impl Route<'_> {
             snapshots.into_iter().map(|snapshot| Reader(Some(snapshot))).collect();
         route.decide(&site, &mut readers, &mut jobs).instrument(debug_span!("survey")).await?;
         super::design::complete(&site, &mut jobs)?;
+        route.settle_removals(&jobs)?;
+        let has_drafts = route.plan_drops(&mut jobs).await?;
 
         let mut reports: Vec<_> = jobs.iter().map(Job::report).collect();
         if options.dry_run {
@@ -135,8 +173,11 @@ impl Route<'_> {
             );
             route.create_schemas(&site).await?;
             route.journal.start(&jobs[0].name).await?;
-            route.create(&mut jobs).instrument(debug_span!("create")).await?;
-            for loaded in route.load(readers, &jobs).instrument(debug_span!("copy")).await? {
+            let loads = match has_drafts {
+                true => route.load_by_drafts(readers, &mut jobs).await?,
+                false => route.create_and_load(readers, &mut jobs).await?,
+            };
+            for loaded in loads {
                 reports[loaded.job] = loaded.report;
                 jobs[loaded.job].notes.extend(loaded.notes);
             }
@@ -145,6 +186,34 @@ impl Route<'_> {
         output.rows += reports.iter().flatten().map(|table| table.rows).sum::<u64>();
         output.tables.extend(reports.into_iter().flatten());
         output.notes.extend(jobs.into_iter().flat_map(|job| job.notes));
+        Ok(())
+    }
+
+    pub(super) async fn create_and_load(
+        &self,
+        readers: Vec<Reader>,
+        jobs: &mut [Job],
+    ) -> Result<Vec<Loaded>> {
+        self.create(jobs).instrument(debug_span!("create")).await?;
+        self.load(readers, jobs).instrument(debug_span!("copy")).await
+    }
+
+    /// Leaves the removals as this engine runs them within a transaction.
+    fn settle_removals(&mut self, jobs: &[Job]) -> Result<()> {
+        // They have committed with that table, which would now stay empty.
+        if jobs.iter().any(|job| job.status == Some(Status::Unchanged)) {
+            self.removals.clear();
+        }
+        if !self.dialect.has_transactional_ddl() {
+            for removal in &mut self.removals {
+                removal.sql = removal.as_delete.take().ok_or_else(|| {
+                    ErrorKind::InvalidInput
+                        .because("this TRUNCATE would commit before the load that follows it")
+                        .and("Write it as DELETE")
+                        .at(&removal.label)
+                })?;
+            }
+        }
         Ok(())
     }
 

@@ -305,8 +305,8 @@ impl Route<'_> {
                     && !job.is_empty =>
             {
                 let choice = (if_exists == IfExists::Load).then_some(self.options.unfinished);
-                let is_settled =
-                    choice == Some(Unfinished::Resume) || self.journal.is_same_task(&entry.task);
+                let is_settled = choice.is_some_and(Unfinished::resumes)
+                    || self.journal.is_same_task(&entry.task);
                 if !is_settled && choice == Some(Unfinished::Restart) {
                     return Ok(Status::Appended);
                 }

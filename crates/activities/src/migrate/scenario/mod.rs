@@ -1,6 +1,7 @@
 //! Toolsverse's XML scenarios, as plans.
 
 mod grammar;
+mod removals;
 mod steps;
 #[cfg(test)]
 mod tests;

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use serde_json::json;
 use stores::{Result, Selection, TableName};
 
-use super::Request;
 use super::variables::Variables;
 use super::xml::Element;
+use super::{Request, removals};
 use crate::bulk_insert::columns::same_name;
 use crate::migrate::plan::{Action, Carry, IfExists, Plan, SqlStep, Stage, Step, TableStep};
 
@@ -49,14 +49,18 @@ pub(super) fn plan<'a>(scenario: Element<'a>, request: &'a Request) -> Result<Pl
         is_parallel: false,
     };
     compiler.scenario(scenario)?;
-    let Compiler { stages, mut notes, variables, .. } = compiler;
+    let Compiler { mut stages, mut notes, variables, .. } = compiler;
     if stages.is_empty() {
         return Err(scenario.refuse("the scenario has no destination and no task that runs"));
     }
     if stages.iter().flatten().count() > 1
         && !scenario.child("onexecute").is_some_and(|one| one.has("action", "commit"))
     {
-        notes.push("Each table and each task commits on its own.".to_owned());
+        let but = match removals::join(&mut stages)? {
+            true => ", but a task that empties tables commits with their loads",
+            false => "",
+        };
+        notes.push(format!("Each table and each task commits on its own{but}."));
     }
     notes.extend(variables.into_notes());
     // The SQL does not count, so that a run can be finished after the statement that failed is mended.
@@ -183,7 +187,7 @@ impl<'a> Compiler<'a> {
         let label = format!("task {name} (line {} of {})", task.line(), self.request.token);
         self.end_stage();
         self.written.insert(store.to_lowercase());
-        self.stages.push(vec![Step::Sql(SqlStep { name, label, store, script })]);
+        self.stages.push(vec![Step::Sql(SqlStep { name, label, store, script, removals: None })]);
         Ok(())
     }
 

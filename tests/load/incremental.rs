@@ -206,3 +206,54 @@ fn a_role_that_cannot_void_a_watermark_cannot_replace_its_rows() {
     replace("t").failure().assert("dFakto.SQL.QueryFailed", &["watermark", "GRANT"]);
     pair.assert_copied("t");
 }
+
+#[test]
+fn a_transaction_that_has_not_written_yet_is_not_passed_and_the_watermark_still_moves() {
+    let cases = [
+        ("timestamptz DEFAULT now()", "SELECT 1", "now()"),
+        ("bigserial", "SELECT nextval('t_at_seq')", "currval('t_at_seq')"),
+    ];
+    for (column, early, value) in cases {
+        let mut pair = Pair::create();
+        pair.both(&format!("CREATE TABLE t (id int, at {column})"));
+        let role = pair.source.create_role();
+        pair.source.sql(&format!("GRANT SELECT ON t TO {}", role.address.user));
+        pair.sandbox.database("reader", &role);
+        let source = json!({"ConnectionName": "reader", "TableName": "t", "Incremental": {"Column": "at", "Overlap": 0}});
+        let mut sessions = [pair.source.session(), pair.source.session()];
+        sessions[0].sql(&format!("BEGIN; {early}"));
+        // At every run another transaction is open.
+        for round in 1..=4 {
+            pair.source.sql(&format!("INSERT INTO t VALUES ({round})"));
+            let output = sync_from(&pair, source.clone());
+            assert_eq!(output["watermark"].is_string(), round > 1, "{output}");
+            assert!(output["rows"].as_u64() <= Some(4), "{output}");
+            pair.assert_copied("t");
+            sessions[1].sql(&format!("BEGIN; {early}"));
+            sessions[0].sql(&format!("INSERT INTO t VALUES (-{round}, {value}); COMMIT"));
+            sessions.reverse();
+        }
+    }
+}
+
+#[test]
+fn a_standby_does_not_pass_a_transaction_that_is_open_on_its_primary() {
+    let (mut pair, mut server) =
+        (Pair::create(), own_server(&["max_prepared_transactions=1"], &[]));
+    let table = "CREATE TABLE t (id int)";
+    pair.target.sql(table);
+    let script = format!(
+        "{table}; BEGIN; INSERT INTO t VALUES (1); PREPARE TRANSACTION 'late'; INSERT INTO t VALUES (2);
+         SELECT lo_create(1); SELECT lo_export(1, 'standby.signal')"
+    );
+    server.admin.sql(&script).unwrap();
+    server.restart().unwrap();
+    assert_eq!(server.admin.sql("SELECT pg_is_in_recovery()::text").unwrap(), "true");
+    let text = server.admin.connection_string();
+    pair.sandbox.store("standby", "postgresql", &[("Config__ConnectionString", &text)]);
+    let source = json!({"ConnectionName": "standby", "TableName": "t", "Incremental": {"Column": "id", "Overlap": 0}});
+    assert_eq!(sync_from(&pair, source.clone())["watermark"], Value::Null);
+    server.admin.sql("SELECT pg_promote(); COMMIT PREPARED 'late'").unwrap();
+    assert_eq!(sync_from(&pair, source)["watermark"], "2");
+    assert_eq!(pair.target.sql("SELECT id FROM t ORDER BY 1"), "1\n2");
+}

@@ -69,7 +69,10 @@ impl Run {
         let generation = transaction.generation(table).await?;
         let record = Record { column: self.column, watermark: self.next.value.clone(), generation };
         transaction.keep_record(table, WATERMARK, &self.key, &stored::write(&record)).await?;
-        Ok(self.next)
+        // Further lines are what the source's engine keeps for itself.
+        let shown = self.next.value.as_deref().and_then(|value| value.lines().next());
+        let value = shown.filter(|mark| !mark.is_empty()).map(str::to_owned);
+        Ok(Watermark { value, ..self.next })
     }
 }
 

@@ -157,3 +157,25 @@ fn a_file_with_a_fault_pushes_nothing() {
     assert_eq!(try_push(&sandbox, &[]).status, Some(2));
     assert_eq!(sandbox.transload(&["stores", "central", "--json"]).output()["stores"], json!([]));
 }
+
+#[test]
+fn a_postgresql_store_names_sockets_and_keys_only_within_the_roots() {
+    let mut sandbox = Sandbox::create();
+    let [root, outside] = ["root", "files"].map(|name| sandbox.path(name).display().to_string());
+    let strings = [
+        ("inside", format!("Host={root};SSL Certificate={root}/c.pem")),
+        ("socket", format!("Host={root},{outside}")),
+        ("certificate", format!("Host={root};SSL Certificate={outside}/c.pem")),
+        ("key", format!("Host={root};SSL Certificate={root}/c.pem;SSL Key={outside}/k.pem")),
+        ("authority", format!("Host={root};Root Certificate={outside}/a.pem")),
+    ];
+    let store = |(name, string): &(&str, String)| json!({"Name": name, "Type": "postgresql", "Config": {"ConnectionString": format!("{string};Username=u")}});
+    let _states = sandbox.states();
+    push(&sandbox, &strings.each_ref().map(store));
+    let _workers = sandbox.set("DFAKTO_WORKERS_STEPFUNCTIONS__CentralFileRoots", &root).workers();
+    for (name, _) in strings {
+        wait_until("a report", || status(&sandbox, name)["message"].is_string());
+        let message = status(&sandbox, name)["message"].to_string();
+        assert_eq!(message.contains("CentralFileRoots"), name != "inside", "{message}");
+    }
+}

@@ -66,23 +66,24 @@ impl Options {
     /// Reads the store's connection string with the separate keys of later layers or, when it is
     /// blank, all separate keys.
     pub(crate) fn from_settings(store: &StoreSettings) -> Result<Self, Error> {
-        let missing = |name: &str| missing(store, name);
         let Some(string) = connection_string(store) else {
-            return Self::from_given(&Given::of_keys(store)?, missing);
+            return Self::from_given(&Given::of_keys(store)?, store);
         };
         let mut given = read_connection_string(string)?;
         let overrides = given.keys_beside(store)?;
         refuse_powerless(&overrides, &given)?;
         given.overlay(overrides);
-        Self::from_given(&given, missing)
+        Self::from_given(&given, store)
     }
 
-    fn from_given(given: &Given, missing: impl Fn(&str) -> Error) -> Result<Self, Error> {
+    fn from_given(given: &Given, store: &StoreSettings) -> Result<Self, Error> {
+        let missing = |name: &str| missing(store, name);
         let text = |field| given.get(field).map(|value| value.text().to_owned());
         let hosts = hosts::parse(
             given.get(Field::Host).ok_or_else(|| missing("Host"))?,
             given.get(Field::Port),
         )?;
+        confine(given, &hosts, store)?;
         let user = name(given.get(Field::User).ok_or_else(|| missing("Username"))?)?;
         if let (Some(key), None) =
             (given.get(Field::ClientKey), given.get(Field::ClientCertificate))
@@ -130,6 +131,22 @@ impl Options {
             server_options: text(Field::ServerOptions),
         })
     }
+}
+
+/// A socket's login and a client key are this machine's identity, which a central store must not borrow.
+fn confine(given: &Given, hosts: &[(String, u16)], store: &StoreSettings) -> Result<(), Error> {
+    let is_file = |path: &&Value| path.text() != SYSTEM_ROOTS;
+    let files = [
+        ("Root Certificate", given.get(Field::RootCertificate).filter(is_file)),
+        ("SSL Certificate", given.get(Field::ClientCertificate)),
+        ("SSL Key", given.get(Field::ClientKey)),
+    ];
+    for (key, path) in files {
+        path.map_or(Ok(()), |path| store.confine(key, path))?;
+    }
+    let Some(list) = given.get(Field::Host) else { return Ok(()) };
+    let mut sockets = hosts.iter().filter(|(host, _)| host.starts_with('/'));
+    sockets.try_for_each(|(folder, _)| store.confine("socket folder", &list.part("Host", folder)))
 }
 
 /// Refuses an override that another keyword of the connection string would beat.

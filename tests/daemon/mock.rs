@@ -13,6 +13,7 @@ use tokio::sync::oneshot;
 use crate::support::{Daemon, Sandbox, Value, json, wait_for};
 
 pub(super) const REGISTER: &str = "CreateActivity";
+pub(super) const LIST: &str = "ListActivities";
 pub(super) const POLL: &str = "GetActivityTask";
 pub(super) const END_POLLS: &str = "TransloadEndPolls";
 pub(super) const HEARTBEAT: &str = "SendTaskHeartbeat";
@@ -115,7 +116,8 @@ async fn hold(
     let (reply, answer) = oneshot::channel();
     let call = Call { operation, body, reply };
     if other_activity
-        || ![REGISTER, POLL, END_POLLS, HEARTBEAT, SUCCESS, FAILURE].contains(&&*call.operation)
+        || ![REGISTER, LIST, POLL, END_POLLS, HEARTBEAT, SUCCESS, FAILURE]
+            .contains(&&*call.operation)
     {
         call.refuse("UnknownOperationException");
     } else {

@@ -7,7 +7,7 @@ use settings::{Sources, WorkersSettings};
 use stores::{Database, Driver, Session, Store, Stores};
 
 use super::HeldLoad;
-use super::mock::{END_POLLS, FAILURE, HEARTBEAT, Mock, POLL, REGISTER, SUCCESS};
+use super::mock::{END_POLLS, FAILURE, HEARTBEAT, LIST, Mock, POLL, REGISTER, SUCCESS};
 use crate::support::{Sandbox, Signal, Value, json};
 
 const DRAIN: &str = "DFAKTO_WORKERS_STEPFUNCTIONS__DrainSeconds";
@@ -198,6 +198,23 @@ fn an_activity_that_vanished_is_registered_again() {
     assert_eq!(registration.text("name"), "SQLBulkInsert");
     registration.register("new");
     assert_eq!(mock.next(POLL).text("activityArn"), "new");
+}
+
+#[test]
+fn a_throttled_poll_is_repeated_without_registering_and_an_existing_activity_is_looked_up() {
+    let (mock, _workers) = Mock::with_workers(&mut Sandbox::create());
+    for code in ["ThrottlingException", "KmsThrottlingException", "ActivityWorkerLimitExceeded"] {
+        mock.next(POLL).refuse(code);
+    }
+    mock.next(POLL).refuse("ActivityDoesNotExist");
+    mock.next(REGISTER).refuse("ActivityAlreadyExists");
+    let listed =
+        |name: &str, arn: &str| json!([{"name": name, "activityArn": arn, "creationDate": 0}]);
+    mock.next(LIST).answer(200, json!({"activities": listed("other", "no"), "nextToken": "2"}));
+    let second = mock.next(LIST);
+    assert_eq!(second.text("nextToken"), "2");
+    second.answer(200, json!({"activities": listed("Production-SQLBulkInsert", "found")}));
+    assert_eq!(mock.next(POLL).text("activityArn"), "found");
 }
 
 /// A store whose driver has a bug.

@@ -14,6 +14,9 @@ const API_VERSION: (&str, &str) = ("x-amz-api-version", "2016-11-23");
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(70);
+/// The refusals that only ask for fewer calls.
+const THROTTLING: [&str; 3] =
+    [code::THROTTLING, code::KMS_THROTTLING, code::ACTIVITY_WORKER_LIMIT_EXCEEDED];
 /// What to do about faults of TLS, by words that the libraries use. They give no typed error.
 const TLS_ADVICE: [(&str, &str); 4] = [
     ("UnknownIssuer", "set RootCertificate to the authority that signed its certificate"),
@@ -66,6 +69,13 @@ pub enum ClientError {
     /// The options are wrong, or what answers is not an orchestrator.
     #[error("{0}")]
     Invalid(String),
+}
+
+impl ClientError {
+    /// Whether the orchestrator is there, and wants fewer calls.
+    pub fn is_throttling(&self) -> bool {
+        matches!(self, Self::Transient(why) if THROTTLING.iter().any(|code| why.starts_with(code)))
+    }
 }
 
 /// Makes signed calls, one attempt each. Clones share their connections.
@@ -176,9 +186,7 @@ fn classify(status: StatusCode, body: &[u8]) -> ClientError {
         }
         // beVault States says so in words only.
         _ if error.message.contains("TaskToken is invalid") => ClientError::TaskGone(error),
-        code::THROTTLING | code::ACTIVITY_WORKER_LIMIT_EXCEEDED => {
-            ClientError::Transient(error.to_string())
-        }
+        code if THROTTLING.contains(&code) => ClientError::Transient(error.to_string()),
         _ if matches!(status.as_u16(), 408 | 429 | 500..) => {
             ClientError::Transient(error.to_string())
         }

@@ -5,6 +5,7 @@ use serde::Deserialize;
 /// AWS's error codes.
 #[expect(missing_docs, reason = "each constant is its own value")]
 pub mod code {
+    pub const ACTIVITY_ALREADY_EXISTS: &str = "ActivityAlreadyExists";
     pub const ACTIVITY_DOES_NOT_EXIST: &str = "ActivityDoesNotExist";
     pub const ACTIVITY_WORKER_LIMIT_EXCEEDED: &str = "ActivityWorkerLimitExceeded";
     pub const EXECUTION_ALREADY_EXISTS: &str = "ExecutionAlreadyExists";
@@ -24,6 +25,7 @@ pub mod code {
     pub const INVALID_SIGNATURE: &str = "InvalidSignatureException";
     pub const INVALID_TOKEN: &str = "InvalidToken";
     pub const INVALID_TRACING_CONFIGURATION: &str = "InvalidTracingConfiguration";
+    pub const KMS_THROTTLING: &str = "KmsThrottlingException";
     pub const MISSING_AUTHENTICATION_TOKEN: &str = "MissingAuthenticationTokenException";
     pub const MISSING_REQUIRED_PARAMETER: &str = "MissingRequiredParameter";
     pub const RESOURCE_NOT_FOUND: &str = "ResourceNotFound";

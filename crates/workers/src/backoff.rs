@@ -4,7 +4,8 @@ use std::time::Duration;
 
 const FIRST: Duration = Duration::from_millis(50);
 
-/// A pause that doubles each time it is taken.
+/// A pause that doubles each time it is taken. Chance shortens it by up to half, so that those who were refused
+/// together do not come back together.
 pub(crate) struct Backoff {
     next: Duration,
     longest: Duration,
@@ -21,7 +22,8 @@ impl Backoff {
     }
 
     pub(crate) async fn pause(&mut self) {
-        tokio::time::sleep(self.next).await;
+        let chance = f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / f64::from(u8::MAX);
+        tokio::time::sleep(self.next.mul_f64(1.0 - chance / 2.0)).await;
         self.next = self.longest.min(self.next * 2);
     }
 }

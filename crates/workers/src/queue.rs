@@ -6,7 +6,8 @@ use std::time::Duration;
 use activities::Activity;
 use futures_util::future::join_all;
 use protocol::{
-    ClientError, CreateActivity, GetActivityTask, GetActivityTaskOutput, PollExtension, code,
+    ClientError, CreateActivity, GetActivityTask, GetActivityTaskOutput, ListActivities,
+    PollExtension, code,
 };
 use tokio::time::Instant;
 use tracing::{error, info, warn};
@@ -17,6 +18,7 @@ use crate::worker::Shift;
 
 /// A poll that ends sooner without a task was not held, and is not repeated at once.
 const HELD_POLL: Duration = Duration::from_secs(1);
+const MAX_PAGE: u32 = 1000;
 const MAX_WORKER_NAME_CHARS: usize = 80;
 
 /// An activity under the name that state machines give as `Resource`.
@@ -100,7 +102,8 @@ impl Poller<'_> {
                 shutdown.unless_requested(backoff.pause()).await;
             }
             // The activity may have been deleted, or the orchestrator may have lost its database.
-            if fault.is_some()
+            // Throttling says neither, and AWS allows far fewer registrations than polls.
+            if fault.is_some_and(|fault| !fault.is_throttling())
                 && let Some(arn) = shutdown.unless_requested(self.register()).await
             {
                 request.activity_arn = arn;
@@ -124,17 +127,36 @@ impl Poller<'_> {
 
     /// Waits for the orchestrator for as long as it takes, and returns the activity's ARN.
     async fn register(&self) -> String {
-        let request = CreateActivity { name: self.queue.name.clone(), tags: None };
         let mut backoff = self.backoff();
         loop {
-            let answer = self.shift.worker.client.call(&request).await;
+            let answer = self.create_or_find().await;
             self.note(answer.as_ref().err());
             if let Some(observer) = &self.shift.worker.observer {
                 observer.registered(answer.as_ref().err());
             }
             match answer {
-                Ok(created) => return created.activity_arn,
+                Ok(arn) => return arn,
                 Err(_) => backoff.pause().await,
+            }
+        }
+    }
+
+    /// AWS refuses to register an activity that was created with a key of its own, and does not say its ARN.
+    async fn create_or_find(&self) -> Result<String, ClientError> {
+        let (client, name) = (&self.shift.worker.client, &self.queue.name);
+        let refusal = match client.call(&CreateActivity { name: name.clone(), tags: None }).await {
+            Err(ClientError::Api(it)) if it.code == code::ACTIVITY_ALREADY_EXISTS => it,
+            answer => return answer.map(|created| created.activity_arn),
+        };
+        let mut request = ListActivities { max_results: Some(MAX_PAGE), next_token: None };
+        loop {
+            let page = client.call(&request).await?;
+            if let Some(found) = page.activities.into_iter().find(|listed| listed.name == *name) {
+                return Ok(found.activity_arn);
+            }
+            request.next_token = page.next_token;
+            if request.next_token.is_none() {
+                return Err(ClientError::Api(refusal));
             }
         }
     }

@@ -115,3 +115,24 @@ fn the_real_server_names_a_database_that_does_not_exist() {
     let failure = items(&raven).call().failure();
     failure.assert("dFakto.SQL.ConnectionFailed", &["'none' does not exist", "Check Database"]);
 }
+
+#[test]
+fn a_data_folder_that_is_put_back_is_noticed_after_its_etag_has_caught_up() {
+    let raven = Raven::stand_in();
+    let items = items(&raven);
+    let put = |id: &str, n: u32| raven.put("Orders", id, json!({"n": n}));
+    put("a", 1);
+    let put_back = raven.back_up();
+    put("a", 2);
+    put("b", 2);
+    items.check(2, "a=2 b=2");
+    put_back();
+    ["c", "b", "d"].into_iter().for_each(|id| put(id, 3));
+    let notes = items.check(4, "a=1 b=3 c=3 d=3")["notes"].to_string();
+    assert!(notes.contains("older copy"), "{notes}");
+
+    // A plain restart leaves the last write, and reads only what follows.
+    raven.back_up()();
+    put("a", 4);
+    assert!(!items.check(1, "a=4 b=3 c=3 d=3")["notes"].to_string().contains("older copy"));
+}

@@ -236,7 +236,7 @@ fn no_spoiled_answer_passes_and_the_next_run_mends_all() {
     });
     before.clone().run(&raven).unwrap();
     let lines = lines.lock().unwrap().clone();
-    assert_eq!(lines.len(), 9, "{lines:?}");
+    assert_eq!(lines.len(), 11, "{lines:?}");
     for (spoiled, line) in lines.iter().enumerate() {
         for (kind, fault) in FAULTS.into_iter().enumerate() {
             let (mut mirror, count) = (before.clone(), AtomicUsize::new(0));

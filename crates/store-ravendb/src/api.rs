@@ -32,6 +32,15 @@ impl Api {
         self.client.get(self.url(below, query))
     }
 
+    /// For what the server says of the database from outside it.
+    pub(crate) fn get_about(&self) -> RequestBuilder {
+        let (mut url, path) = (self.database.clone(), self.database.path());
+        let (databases, name) = path.rsplit_once('/').unwrap_or_default();
+        url.set_path(databases);
+        url.query_pairs_mut().append_pair("name", name);
+        self.client.get(url)
+    }
+
     /// For requests that only read, since it may be sent again.
     pub(crate) fn post(
         &self,

@@ -9,6 +9,7 @@ use stores::documents::{Change, Changes, Existing, Feed, Lookups, Start, checkpo
 use stores::{ErrorKind, Result};
 
 use crate::api::Api;
+use crate::bearings::Bearings;
 use crate::elements::Elements;
 use crate::lookups::RavenLookups;
 use crate::requests::{ALL_DOCUMENTS, Document, Stats, Tombstone};
@@ -24,6 +25,8 @@ struct Position {
     documents: u64,
     /// Every delete up to this etag was given, or found by a comparison of ids.
     deletes: Option<u64>,
+    #[serde(default)]
+    bearings: Bearings,
 }
 
 pub(crate) struct RavenFeed {
@@ -56,7 +59,7 @@ impl RavenFeed {
         start.collections.take_if(|names| names.iter().any(|name| folded(name) == ALL_DOCUMENTS));
         let stats = api.stats().await?;
         let mut notes = Vec::new();
-        let position = resume(start.position(KIND)?, &stats, &mut notes);
+        let position = resume(start.position(KIND)?, &api, &stats, &mut notes).await?;
         let mut feed = Self {
             lookups: Arc::new(RavenLookups::new(api.clone())),
             api,
@@ -193,7 +196,13 @@ impl RavenFeed {
     }
 }
 
-fn resume(earlier: Option<Position>, stats: &Stats, notes: &mut Vec<String>) -> Position {
+async fn resume(
+    earlier: Option<Position>,
+    api: &Api,
+    stats: &Stats,
+    notes: &mut Vec<String>,
+) -> Result<Position> {
+    let bearings = Bearings::take(api, stats).await?;
     let why = match earlier {
         Some(earlier) if earlier.database != stats.database => {
             Some("The last run read another RavenDB node or database")
@@ -201,11 +210,17 @@ fn resume(earlier: Option<Position>, stats: &Stats, notes: &mut Vec<String>) -> 
         Some(earlier) if earlier.documents > stats.etag => {
             Some("The RavenDB database has gone back in time")
         }
-        Some(earlier) => return earlier,
+        Some(earlier) => {
+            let etag = earlier.documents.max(earlier.deletes.unwrap_or(0));
+            if bearings.continue_from(&earlier.bearings, etag, api, stats).await? {
+                return Ok(Position { bearings, ..earlier });
+            }
+            Some("RavenDB has loaded the database anew, and it may be an older copy")
+        }
         None => None,
     };
     notes.extend(why.map(|why| format!("{why}, so all documents were read.")));
-    Position { database: stats.database.clone(), documents: 0, deletes: None }
+    Ok(Position { database: stats.database.clone(), documents: 0, deletes: None, bearings })
 }
 
 #[async_trait]
@@ -242,6 +257,7 @@ impl Feed for RavenFeed {
             database: self.position.database.clone(),
             documents: self.position.documents.max(self.last_etag),
             deletes: Some(self.last_etag),
+            bearings: self.position.bearings.clone(),
         };
         checkpoint(KIND, &position)
     }

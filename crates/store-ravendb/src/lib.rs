@@ -1,6 +1,7 @@
 //! The RavenDB driver: changes, deletes and attachments over HTTP.
 
 mod api;
+mod bearings;
 mod elements;
 mod feed;
 mod lookups;

@@ -42,6 +42,8 @@ pub(crate) struct Metadata {
     collection: Option<String>,
     #[serde(rename = "@change-vector")]
     change_vector: Option<String>,
+    #[serde(rename = "@last-modified")]
+    pub(crate) modified: Option<String>,
 }
 
 impl Document {
@@ -84,6 +86,34 @@ pub(crate) struct Tombstone {
 impl Api {
     pub(crate) async fn stats(&self) -> Result<Stats> {
         self.json(self.get("stats", &[])).await
+    }
+
+    /// For how long the database has been loaded, if the server says.
+    pub(crate) async fn uptime_seconds(&self) -> Result<Option<u64>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Answer {
+            databases: Vec<About>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct About {
+            up_time: Option<String>,
+        }
+        let Answer { mut databases } = self.json(self.get_about()).await?;
+        Ok(databases.pop().and_then(|about| seconds(&about.up_time?)))
+    }
+
+    /// The metadata of the document with the highest etag.
+    pub(crate) async fn newest(&self) -> Result<Option<Document>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Answer {
+            results: Vec<Box<RawValue>>,
+        }
+        let request = self.get("docs", &[("pageSize", "1"), ("metadataOnly", "true")]);
+        let Answer { mut results } = self.json(request).await?;
+        results.pop().map(|json| Document::parse(json).ok_or_else(|| self.strange())).transpose()
     }
 
     /// The number of documents in each collection.
@@ -163,14 +193,28 @@ impl Api {
     }
 }
 
+/// The whole seconds of .NET's `[days.]hh:mm:ss[.fraction]`.
+fn seconds(span: &str) -> Option<u64> {
+    let (start, rest) = span.split_once(':')?;
+    let (days, hours) = start.split_once('.').unwrap_or(("0", start));
+    let (minutes, seconds) = rest.split('.').next()?.split_once(':')?;
+    let parts = [(days, 86_400), (hours, 3600), (minutes, 60), (seconds, 1)];
+    parts.into_iter().map(|(count, unit)| Some(u64::from(count.parse::<u32>().ok()?) * unit)).sum()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
+    fn a_time_span_has_days_or_not() {
+        assert_eq!(["00:01:02.9", "2.03:00:04", "x"].map(seconds), [Some(62), Some(183_604), None]);
+    }
+
+    #[test]
     fn only_this_nodes_entry_of_a_change_vector_is_an_etag() {
         let change_vector = Some("B:90-other, A:12-own+id, RAFT:700-cluster".to_owned());
-        let metadata = Metadata { id: "a".into(), collection: None, change_vector };
+        let metadata = Metadata { id: "a".into(), collection: None, change_vector, modified: None };
         assert_eq!((metadata.etag_on("own+id"), metadata.etag_on("own")), (Some(12), None));
     }
 }

@@ -119,6 +119,13 @@ impl Raven {
         self.stand_in.as_ref().unwrap().lock().unwrap().hook = Some(Box::new(hook));
     }
 
+    /// Copies the stand-in's data folder. Gives what puts the copy back and loads the database anew.
+    pub fn back_up(&self) -> impl FnOnce() + use<> {
+        let stand_in = self.stand_in.clone().unwrap();
+        let put_back = stand_in.lock().unwrap().back_up();
+        move || put_back(&mut stand_in.lock().unwrap())
+    }
+
     /// A request to a path of the server.
     pub fn on_server(&self, method: Method, path: &str) -> RequestBuilder {
         self.client.request(method, format!("{}/{path}", self.url))

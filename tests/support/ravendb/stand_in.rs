@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::{Arc, Mutex};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
@@ -14,6 +15,10 @@ type Hook = Box<dyn FnMut(&str, &[u8]) -> Option<Vec<u8>> + Send>;
 pub(super) struct StandIn {
     pub(super) hook: Option<Hook>,
     id: String,
+    /// When the database was loaded, in seconds since 1970.
+    loaded: u64,
+    /// The writes so far, which go on counting when a copy is put back.
+    clock: u64,
     etag: u64,
     /// With their etags, by their ids in lower case.
     documents: BTreeMap<String, (u64, Value)>,
@@ -25,10 +30,26 @@ fn collection(document: &Value) -> &str {
     document["@metadata"]["@collection"].as_str().unwrap()
 }
 
+fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs()
+}
+
 impl StandIn {
+    /// Gives what puts the data back as they are now.
+    pub(super) fn back_up(&self) -> impl FnOnce(&mut Self) + use<> {
+        let copy = (self.etag, self.documents.clone(), self.tombstones.clone());
+        move |own| {
+            (own.etag, own.documents, own.tombstones) = copy;
+            own.loaded += 3600;
+        }
+    }
+
     pub(super) fn start() -> (String, Arc<Mutex<Self>>) {
-        let state =
-            Arc::new(Mutex::new(Self { id: xtask::loopback::password(), ..Self::default() }));
+        let state = Arc::new(Mutex::new(Self {
+            id: xtask::loopback::password(),
+            loaded: now() - 86_400,
+            ..Self::default()
+        }));
         let own = state.clone();
         let server = Server::start(move |seen, connection| {
             let reply = own.lock().unwrap().reply(seen);
@@ -80,6 +101,15 @@ impl StandIn {
                 json!({"Collections": counts})
             }
             "GET operations/next-operation-id" => json!({"Id": 1}),
+            "GET /databases" => {
+                let up = now() - self.loaded;
+                let uptime =
+                    format!("{}.{}:{}:{}", up / 86_400, up / 3600 % 24, up / 60 % 60, up % 60);
+                json!({"Databases": [{"UpTime": uptime}]})
+            }
+            "GET docs" if !query.contains_key("etag") => {
+                json!({"Results": self.since(0).pop().as_slice()})
+            }
             "GET docs" => json!({"Results": self.since(number("etag"))}),
             "POST docs" => {
                 let find = |id: &Value| Some(&self.documents.get(&id.as_str()?.to_lowercase())?.1);
@@ -145,7 +175,9 @@ impl StandIn {
     fn store(&mut self, key: String, mut document: Value) {
         self.etag += 1;
         document["@metadata"]["@change-vector"] = format!("A:{}-{}", self.etag, self.id).into();
-        document["@metadata"]["@last-modified"] = "2024-01-02T03:04:05.0000000Z".into();
+        document["@metadata"]["@last-modified"] =
+            format!("2024-01-02T03:04:05.{:07}Z", self.clock).into();
+        self.clock += 1;
         self.documents.insert(key, (self.etag, document));
     }
 }

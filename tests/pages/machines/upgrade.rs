@@ -99,3 +99,25 @@ fn arn(execution: &str) -> String {
 fn output(site: &Site, execution: &str) -> String {
     site.api.call::<DescribeExecution>(json!({"executionArn": arn(execution)})).output.unwrap()
 }
+
+#[test]
+fn an_older_orchestrator_cannot_write_and_a_change_by_hand_is_noticed() {
+    let (mut sandbox, database) = (Sandbox::create(), Db::create(Cluster::Old));
+    sandbox.set(DATABASE, &database.address.connection_string());
+    let site = Site::start(sandbox);
+    site.create("load", &super::task("Copy"));
+    site.run("load", "e", "1");
+    let change = "DELETE FROM transload_states.tasks";
+    // This is how every version takes its turn.
+    let turn = "BEGIN; SELECT pg_advisory_xact_lock(hashtextextended('transload states', 0))";
+    let refusal = database.try_sql(&format!("{turn}; {change}; COMMIT")).unwrap_err();
+    assert!(refusal.contains("upgrade this one"), "{refusal}");
+
+    // The orchestrator reads ahead in the queue, and so remembers the task of `f`.
+    site.run("load", "f", "2");
+    site.work("Copy", Ok(json!("first")));
+    database.sql(change);
+    site.run("load", "g", "3");
+    site.work("Copy", Ok(json!("third")));
+    assert_eq!(output(&site, "g"), r#""third""#);
+}

@@ -18,6 +18,8 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/012-last-writer.sql"),
 ];
 
+pub(super) const VERSION: usize = MIGRATIONS.len();
+
 /// Runs the missing migrations, all or none.
 pub(crate) fn migrate(database: &Store) -> Result<()> {
     run(database, MIGRATIONS)
@@ -38,6 +40,9 @@ fn run(database: &Store, migrations: &[&str]) -> Result<()> {
     for (version, migration) in (version + 1..).zip(pending) {
         transaction.define(migration)?;
         transaction.execute("INSERT INTO migrations (version) VALUES (?1)", &[&version])?;
+    }
+    if !pending.is_empty() {
+        database.borrow_mut().fence()?;
     }
     transaction.commit().map(drop)
 }

@@ -37,6 +37,10 @@ pub(crate) trait Database: Send {
     fn query(&mut self, sql: &str, params: &[&dyn Param]) -> Result<Vec<Row>>;
     /// Runs statements that define tables, given in SQLite's spelling.
     fn define(&mut self, script: &str) -> Result<()>;
+    /// After a migration, keeps orchestrators of an older schema that still run from writing.
+    fn fence(&mut self) -> Result<()> {
+        Ok(())
+    }
     /// Whether other orchestrators may be using the database.
     fn is_shared(&self) -> bool;
     /// Tells the other orchestrators, if the transaction commits.

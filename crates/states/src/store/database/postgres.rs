@@ -26,7 +26,7 @@ use tokio_postgres::{
 };
 
 use super::{Database, Param, Row, Turn, Value, arrays::for_arrays};
-use crate::store::{Result, StoreError};
+use crate::store::{Result, StoreError, migrate::VERSION};
 
 /// A client, and the stream of the server's messages that must be polled for it to work.
 pub type Connection =
@@ -143,7 +143,8 @@ impl Postgres {
         let (alive, runtime) = (Arc::downgrade(&client), self.runtime.clone());
         thread::spawn(move || show_life(&alive, &runtime));
         (self.client, self.drawn) = (Some(client), rand::random());
-        self.script(SESSION).inspect_err(|_| self.client = None)
+        let session = format!("{SESSION}; SET transload.schema = {VERSION}");
+        self.script(&session).inspect_err(|_| self.client = None)
     }
 
     fn client(&self) -> Result<&ClientWrapper> {
@@ -246,6 +247,11 @@ impl Database for Postgres {
             .iter()
             .fold(script.to_owned(), |sql, (theirs, ours)| sql.replace(theirs, ours));
         self.script(&respelled)
+    }
+
+    fn fence(&mut self) -> Result<()> {
+        self.flush()?;
+        self.script(&include_str!("fence.sql").replace("{version}", &VERSION.to_string()))
     }
 
     fn is_shared(&self) -> bool {

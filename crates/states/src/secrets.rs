@@ -15,7 +15,7 @@ const SECRET_KEYS: &[&str] = &["pass", "pwd", "psw", "secret", "token", "conn"];
 const PASSWORD_KEYWORDS: &[&str] = &["password=", "pwd=", "psw="];
 /// A shorter value that is only perhaps a secret would be masked within ordinary words.
 const SHORTEST_PART: usize = 4;
-const MASK: &str = "***";
+pub(crate) const MASK: &str = "***";
 
 /// Encrypts and decrypts. A sealed `Config` opens only under the name and type that it was sealed for.
 pub(crate) struct Cipher(RandomizedNonceKey);
@@ -85,7 +85,7 @@ fn add_secrets(key: &str, value: &Value, secrets: &mut Vec<String>) {
     }
 }
 
-fn is_secret_key(key: &str) -> bool {
+pub(crate) fn is_secret_key(key: &str) -> bool {
     SECRET_KEYS.iter().any(|word| key.to_lowercase().contains(word))
 }
 

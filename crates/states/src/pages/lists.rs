@@ -184,7 +184,7 @@ pub(super) fn elapsed(now: Millis, execution: &Summary) -> Millis {
 pub(super) fn reason(execution: &Summary) -> Markup {
     html! {
         @if let Some(error) = &execution.error { code.fault[execution.stands] { (error) } }
-        @if let Some(cause) = &execution.cause { small { (widgets::clip(cause, CAUSE_CHARACTERS)) } }
+        @if let Some(cause) = &execution.cause { small { (widgets::clip(&super::veil::cause(cause), CAUSE_CHARACTERS)) } }
         @if let Some(later) = &execution.made_good_by {
             a href=(address::execution(&execution.machine, later)) title=(later) {
                 (widgets::badge(Tone::Good, "Made good by a later run"))

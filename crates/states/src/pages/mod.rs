@@ -16,6 +16,7 @@ mod lists;
 mod login;
 mod machines;
 mod stores;
+mod veil;
 mod widgets;
 
 use std::sync::Arc;

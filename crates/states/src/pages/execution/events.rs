@@ -43,7 +43,7 @@ pub(super) async fn show(
     away(move || {
         let (machine, execution) = (address::machine(&names.machine), names.address(""));
         let crumbs = [(machine.as_str(), names.machine.as_str()), (&execution, &names.name)];
-        let rows = html! { @for event in &history.events { (row(&names, event)) } };
+        let rows = html! { @for event in &history.events { (row(&visitor, &names, event)) } };
         let content = html! {
             (widgets::heading(&crumbs, html! { "Events" }, html! {}))
             div.events { (widgets::table(&["Event", "Time", "Details"], rows)) }
@@ -59,21 +59,23 @@ pub(super) async fn show(
     .await
 }
 
-fn row(names: &Names, event: &HistoryEvent) -> Markup {
+fn row(visitor: &Visitor, names: &Names, event: &HistoryEvent) -> Markup {
     let members = event.details.values().next();
     let gist = ["name", "error", "resource", "workerName"]
         .into_iter()
         .find_map(|member| members?[member].as_str());
+    let mut text = members.map(ToString::to_string).unwrap_or_default();
+    visitor.veil(&mut text);
     html! {
         tr {
             td { span.muted { (event.id) } " " span.name { (event.kind) } }
             td { (widgets::time(event.timestamp.0.as_millisecond())) }
             td.cause {
-                @if let Some(members) = members {
+                @if members.is_some() {
                     @let whole = names.address(&format!("/events/{}", event.id));
                     details {
                         summary { (widgets::clip(gist.unwrap_or("Details"), 100)) }
-                        (payload::block(&payload::excerpt(&members.to_string()), &whole))
+                        (payload::block(&payload::excerpt(&text), &whole))
                     }
                 }
             }

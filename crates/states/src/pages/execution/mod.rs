@@ -9,6 +9,7 @@ mod payload;
 mod places;
 mod step;
 mod timeline;
+mod veiled;
 
 use std::sync::Arc;
 

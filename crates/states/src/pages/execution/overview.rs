@@ -12,6 +12,7 @@ use super::{
     Names, actions, away, failure, look, payload,
     places::Places,
     timeline::{self, Selection},
+    veiled,
 };
 use crate::{
     api::Api,
@@ -30,9 +31,10 @@ pub(super) async fn show(
     Query(selection): Query<Selection>,
 ) -> Result<Html<String>, PageError> {
     let (asked, filter, from) = (names.clone(), selection.filter()?, selection.place()?);
-    let overview =
+    let mut overview =
         api.engine.call(move |it| it.overview(asked.pair(), filter.as_ref(), &from)).await?;
     away(move || {
+        veiled::overview(&visitor, &mut overview);
         let (_, status) = widgets::status_look(overview.subject.status);
         let title = format!("{status}: {} / {}", names.machine, names.name);
         let content = content(&visitor, &names, &selection, &overview);

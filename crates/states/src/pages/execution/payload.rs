@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::{Names, away};
 use crate::{
     api::Api,
-    pages::{PageError, activities, widgets},
+    pages::{PageError, Visitor, activities, widgets},
     service::inspection::EXCERPT_CHARACTERS,
     store::{Excerpt, Part},
 };
@@ -60,12 +60,15 @@ pub(super) struct Member {
 
 pub(super) async fn of_event(
     State(api): State<Arc<Api>>,
+    visitor: Visitor,
     Path((machine, name, event)): Path<(String, String, u64)>,
     Query(Member { member }): Query<Member>,
 ) -> Result<Response, PageError> {
     let details = api.engine.call(move |it| it.event_details((&machine, &name), event)).await?;
     let text = away(move || {
-        let members = members(&details?);
+        let mut details = details?;
+        visitor.veil(&mut details);
+        let members = members(&details);
         member.map_or(Some(&members), |member| members.get(member)).map(text_of)
     });
     download(text.await?, &format!("event-{event}"))
@@ -73,10 +76,19 @@ pub(super) async fn of_event(
 
 pub(super) async fn of_execution(
     State(api): State<Arc<Api>>,
+    visitor: Visitor,
     Path((machine, name, part)): Path<(String, String, Part)>,
 ) -> Result<Response, PageError> {
     let text = api.engine.call(move |service| service.whole_part((&machine, &name), part)).await?;
-    download(text, &format!("{part:?}").to_lowercase())
+    let veiled = away(move || {
+        let mut text = text?;
+        match part {
+            Part::Input | Part::Output => visitor.veil(&mut text),
+            Part::Error | Part::Cause => visitor.veil_cause(&mut text),
+        }
+        Some(text)
+    });
+    download(veiled.await?, &format!("{part:?}").to_lowercase())
 }
 
 fn download(text: Option<String>, name: &str) -> Result<Response, PageError> {

@@ -10,7 +10,7 @@ use axum::{
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::{Names, away, failure, look, payload, places::Places, timeline};
+use super::{Names, away, failure, look, payload, places::Places, timeline, veiled};
 use crate::{
     api::Api,
     pages::{
@@ -48,15 +48,16 @@ pub(super) async fn show(
     let details = api.engine.call(move |service| service.step_details(asked.pair(), &key)).await?;
     let gone =
         "The execution has no such step. A Map or Parallel that retries starts its steps anew.";
-    let details = details.ok_or_else(|| PageError::not_found(gone))?;
+    let mut details = details.ok_or_else(|| PageError::not_found(gone))?;
     away(move || {
+        veiled::details(&visitor, &mut details);
         let title = format!("{} in {}", details.step.stored.visit.state, names.name);
-        layout::page(&visitor, &title, Section::Executions, content(&names, &details))
+        layout::page(&visitor, &title, Section::Executions, content(&visitor, &names, &details))
     })
     .await
 }
 
-fn content(names: &Names, details: &StepDetails) -> Markup {
+fn content(visitor: &Visitor, names: &Names, details: &StepDetails) -> Markup {
     let StepDetails { subject, step, .. } = details;
     let StoredVisit { key, visit, .. } = &step.stored;
     let definition = serde_json::from_str(&subject.definition).unwrap_or_default();
@@ -74,6 +75,8 @@ fn content(names: &Names, details: &StepDetails) -> Markup {
         }
     };
     let state = places.definition(&visit.state);
+    let mut definition = state.to_string();
+    visitor.veil(&mut definition);
     html! {
         div #step data-live[visit.status.is_open()] {
             (widgets::heading(&crumbs, title, within))
@@ -96,7 +99,7 @@ fn content(names: &Names, details: &StepDetails) -> Markup {
             }
             section #attempts { (attempts(step)) }
             div.columns #payloads { (payloads(names, details)) }
-            details #definition { summary { "The state's definition" } (widgets::json(&state.to_string())) }
+            details #definition { summary { "The state's definition" } (widgets::json(&definition)) }
         }
     }
 }

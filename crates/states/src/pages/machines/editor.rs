@@ -165,7 +165,8 @@ pub(super) async fn open(
     visitor: Visitor,
     Path(machine): Path<String>,
 ) -> Result<Html<String>, PageError> {
-    let (head, definition) = stored(&api, &machine).await?;
+    let (head, mut definition) = stored(&api, &machine).await?;
+    visitor.veil(&mut definition);
     let draft = Draft { definition, revision: head.machine.definition, ..Draft::default() };
     Ok(machine_page(&visitor, &head, &draft, &Verdict::default()))
 }

@@ -48,7 +48,9 @@ pub(super) async fn show(
     })
     .await?;
     let here = address::machine(&machine);
-    let drawing = tokio::task::spawn_blocking(move || states(&definition, &here, view.state));
+    let viewing = visitor.clone();
+    let drawing =
+        tokio::task::spawn_blocking(move || states(&viewing, &definition, &here, view.state));
     let states = drawing.await.map_err(|_| {
         PageError::new(StatusCode::INTERNAL_SERVER_ERROR, "The graph broke off; the log says why.")
     })?;
@@ -77,15 +79,19 @@ pub(super) async fn show(
 }
 
 /// The graph, and the definition of the state that was chosen in it.
-fn states(definition: &str, here: &str, chosen: Option<String>) -> Markup {
+fn states(visitor: &Visitor, definition: &str, here: &str, chosen: Option<String>) -> Markup {
     let link = |state: &str| address::with_query(here, &[("state", state)]) + "#state";
     let document: Value = serde_json::from_str(definition).unwrap_or_default();
-    let chosen = chosen.and_then(|name| Some((find_state(&document, &name)?, name)));
+    let chosen = chosen.and_then(|name| {
+        let mut state = find_state(&document, &name)?.to_string();
+        visitor.veil(&mut state);
+        Some((state, name))
+    });
     html! {
         h2 { "Graph" }
         @if let Some(comment) = document["Comment"].as_str() { p.muted { (widgets::clip(comment, 1000)) } }
         (graph::draw(definition, None, &link))
-        @if let Some((state, name)) = chosen { h2 #state { (name) } (widgets::json(&state.to_string())) }
+        @if let Some((state, name)) = chosen { h2 #state { (name) } (widgets::json(&state)) }
     }
 }
 

@@ -106,7 +106,10 @@ pub(super) async fn open(
         service.require_schedule(&head.machine.name, &name)
     })
     .await?;
-    let fields = Fields { revision: Some(revision(&schedule.plan)), ..Fields::of(&schedule.plan) };
+    // A digest of the input would let a viewer test guesses.
+    let revision = visitor.may_operate().then(|| revision(&schedule.plan));
+    let mut fields = Fields { revision, ..Fields::of(&schedule.plan) };
+    visitor.veil(&mut fields.input);
     let notice = html! {
         @if let Some(file) = &schedule.file {
             (widgets::notice(Tone::Warning, html! {

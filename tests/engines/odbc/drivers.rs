@@ -206,3 +206,20 @@ fn a_value_longer_than_its_driver_says_is_an_error() {
         .failure()
         .assert(BAD_DATA, &["column v", "longer than"]);
 }
+
+#[test]
+fn a_migration_drops_a_table_with_rows_only_where_a_failure_would_keep_them() {
+    let benches = [postgresql(), mariadb(), sqlite()].map(|engine| (Bench::new(engine), true));
+    for (bench, can_drop) in benches.into_iter().chain([(standard(""), false)]) {
+        bench.reference.sql("CREATE TABLE a AS SELECT 2 AS n");
+        bench.sql("CREATE TABLE a (n int); INSERT INTO a VALUES (1)");
+        let [from, to] = ["reference", "engine"].map(|store| json!({"ConnectionName": store}));
+        let input = json!({"Source": from, "Destination": to, "IfExists": "Drop"});
+        let outcome = bench.sandbox.call("Migrate", &input);
+        match can_drop {
+            true => drop(outcome.output()),
+            false => outcome.failure().assert("Transload.InvalidInput", &["cannot undo a drop"]),
+        }
+        assert_eq!(bench.sql("SELECT n FROM a"), if can_drop { "2" } else { "1" });
+    }
+}

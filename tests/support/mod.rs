@@ -9,6 +9,7 @@
 //! pair.assert_copied("t");
 //! ```
 
+mod api;
 mod daemon;
 mod database;
 mod ftp;
@@ -28,6 +29,7 @@ mod sftp;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use api::Api;
 pub use daemon::{Daemon, get};
 pub use database::{Cluster, Db};
 pub use ftp::FtpFolder;

@@ -7,11 +7,9 @@ mod roles;
 mod schedules;
 mod upgrade;
 
-use protocol::Operation;
-
 use super::login::{DATABASE, PASSWORD};
 use super::{PageClient, Reply};
-use crate::support::{Cluster, Daemon, Db, Sandbox, Value, json};
+use crate::support::{Api, Cluster, Daemon, Db, Sandbox, Value, json};
 
 /// Text that would break out of an element, an attribute or a `textarea`.
 const HOSTILE: &str = "\"'></textarea><script>alert(1)</script>";
@@ -66,22 +64,6 @@ fn listed(page: &str) -> Vec<&str> {
 
 fn next_page(reply: &Reply) -> String {
     reply.after("rel=\"next\" href=\"").replace("&amp;", "&")
-}
-
-/// Takes requests as they are on the wire.
-struct Api(protocol::Client, tokio::runtime::Runtime);
-
-impl Api {
-    fn of(sandbox: &Sandbox) -> Self {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        Self(sandbox.client(), runtime.unwrap())
-    }
-
-    #[track_caller]
-    fn call<O: Operation>(&self, request: Value) -> O::Output {
-        let request: O = serde_json::from_value(request).unwrap();
-        self.1.block_on(self.0.call(&request)).unwrap()
-    }
 }
 
 impl Site {

@@ -1,5 +1,7 @@
 //! The files that a token with `*`, `?` or `**` stands for.
 
+use std::collections::HashSet;
+
 use regex::Regex;
 
 use crate::{ErrorKind, FileEntry, FileStore, FileToken, Result};
@@ -28,8 +30,13 @@ pub async fn matching(store: &dyn FileStore, token: &FileToken) -> Result<Vec<Fi
     }
     let mut found = Vec::new();
     let mut open = vec![(token.root(), names.as_slice())];
+    let mut seen = HashSet::new();
     while let Some((folder, names)) = open.pop() {
         let [name, rest @ ..] = names else { continue };
+        // Several `**` lead to one folder in very many ways.
+        if !seen.insert((folder.path().to_owned(), names.len())) {
+            continue;
+        }
         if !rest.is_empty() && !name.contains(['*', '?']) {
             open.push((folder.join(&format!("{name}/"))?, rest));
             continue;

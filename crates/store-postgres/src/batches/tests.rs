@@ -81,6 +81,27 @@ proptest! {
     }
 
     #[test]
+    fn damaged_rows_are_decoded_or_refused(
+        rows in random_rows(),
+        slips in vec((any::<prop::sample::Index>(), prop_oneof![Just(0), Just(0x7f), Just(0x80), Just(0xff), any::<u8>()]), 1..4),
+        cut in prop_oneof![4 => Just(0), 1 => 0..9usize],
+        scale in 0..20,
+    ) {
+        let columns = columns(scale);
+        let types: Vec<_> = columns.iter().map(|(data_type, _)| data_type).collect();
+        let mut stream = Vec::new();
+        Encoder::with(&types, false).encode(&batch_of(&types, &rows), &mut stream).unwrap();
+        for (place, byte) in slips.into_iter().filter(|_| !rows.is_empty()) {
+            *place.get_mut(&mut stream) = byte;
+        }
+        stream.truncate(stream.len().saturating_sub(cut));
+        match decoder(&types).decode(&stream) {
+            Ok(batch) => prop_assert!(texts(&batch).len() <= rows.len()),
+            Err(error) => prop_assert_ne!(error.kind(), ErrorKind::Unhandled),
+        }
+    }
+
+    #[test]
     fn any_field_is_decoded_or_refused(field in vec(any::<u8>(), 0..20), scale in 0..39) {
         for (data_type, _) in columns(scale) {
             let length = (field.len() as u32).to_be_bytes();

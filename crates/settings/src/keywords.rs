@@ -13,7 +13,7 @@ pub const OFF: &[&str] = &["false", "no", "off", "0"];
 pub trait Keyword: Copy + Ord + 'static {
     /// The type of store.
     const STORE: &str;
-    /// The one after which nothing unknown is shown.
+    /// The one that a separate key may add to a connection string.
     const PASSWORD: Self;
     /// The names of each.
     const HONOURED: &[(Self, &[&str])];
@@ -110,9 +110,14 @@ impl<K: Keyword> Given<K> {
                     format!("the keyword '{keyword}' is unknown{}", suggestion::<K>(&keyword))
                 }));
             };
-            after_password |= matches!(treatment, Treatment::Honour(field) if field == K::PASSWORD);
+            let value = string.part(name, text);
+            if is_secret(name) {
+                after_password = true;
+            } else {
+                self::name(&value)?;
+            }
             previous = name;
-            given.set(treatment, string.part(name, text))?;
+            given.set(treatment, value)?;
         }
         Ok(given)
     }
@@ -147,6 +152,11 @@ impl<K: Keyword> Given<K> {
 /// Makes `SSL Mode`, `SslMode` and `ssl_mode` one word.
 pub fn fold(text: &str) -> String {
     text.replace([' ', '_', '-'], "").to_ascii_lowercase()
+}
+
+/// Whether the value of a keyword is a password, or as secret as one.
+pub fn is_secret(keyword: &str) -> bool {
+    ["pwd", "psw", "pass", "token", "secret"].iter().any(|word| fold(keyword).contains(word))
 }
 
 fn all<K: Keyword>() -> impl Iterator<Item = (&'static str, Treatment<K>)> {
@@ -189,7 +199,7 @@ pub fn missing(store: &StoreSettings, name: &str) -> Error {
     }
 }
 
-/// The name of a user or database. Errors show it, so it must not have swallowed the password.
+/// The name of a user, a database or a file. Errors show it, so it must not have swallowed the password.
 pub fn name(value: &Value) -> Result<String, Error> {
     let squeezed = value.text().to_ascii_lowercase().replace(' ', "");
     if ["password=", "pwd=", "psw="].iter().any(|keyword| squeezed.contains(keyword)) {

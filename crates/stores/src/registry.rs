@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 use settings::StoreSettings;
 
 use crate::documents::DocumentStore;
+use crate::token::has_login;
 use crate::{Database, Error, ErrorKind, FileStore, FileToken, Result};
 
 /// A store type as settings name it, and the function that opens one. Opening does no I/O on the store.
@@ -116,7 +117,10 @@ impl Stores {
 
     /// The file store that a token names. As in beVault, the name alone picks it.
     pub fn files(&self, token: &FileToken) -> Result<Arc<dyn FileStore>> {
-        match &self.find(token.store())?.store {
+        // A password with a slash makes its first half look like the name of a store.
+        let is_login = token.store().contains(':') && token.path().contains('@');
+        let found = self.find(token.store());
+        match &found.map_err(|error| if is_login { has_login() } else { error })?.store {
             Store::Files(files) => Ok(files.clone()),
             Store::Unusable(error) => Err(error.clone()),
             Store::Database(_) | Store::Documents(_) => Err(ErrorKind::InvalidInput

@@ -96,10 +96,7 @@ impl FromStr for FileToken {
         let (kind, rest) = text.split_once("://").ok_or_else(|| invalid(FORM))?;
         let (store, path) = rest.split_once(['/', '\\']).unwrap_or((rest, ""));
         if store.contains(':') && store.contains('@') {
-            // This is a URL with a password, so it is not repeated.
-            return Err(
-                ErrorKind::InvalidInput.because(format!("a file token holds no login: {FORM}"))
-            );
+            return Err(has_login());
         }
         if kind.is_empty()
             || !kind.bytes().all(|byte| byte.is_ascii_alphanumeric())
@@ -113,6 +110,11 @@ impl FromStr for FileToken {
             path: normalize(path).map_err(invalid)?,
         })
     }
+}
+
+/// The refusal of a URL with a password, which it does not repeat.
+pub(crate) fn has_login() -> Error {
+    ErrorKind::InvalidInput.because(format!("a file token holds no login: {FORM}"))
 }
 
 impl fmt::Display for FileToken {

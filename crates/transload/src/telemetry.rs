@@ -94,8 +94,9 @@ fn log_filter(text: &str) -> Result<EnvFilter, String> {
             "'{word}' is not error, warn, info, debug or trace; for one module, write info,workers=debug"
         ));
     }
-    // This driver logs the server's messages, with the values that they quote.
-    EnvFilter::try_new(format!("{text},tiberius=off")).map_err(|error| error.to_string())
+    // The driver logs the server's messages with the values that they quote, and the pool an address with its login.
+    EnvFilter::try_new(format!("{text},tiberius=off,hyper_util::client::legacy::pool=off"))
+        .map_err(|error| error.to_string())
 }
 
 /// Log lines stay out of traces, as a cause or a server's notice may quote SQL or a row.

@@ -1,6 +1,6 @@
 //! ODBC connection strings: `Driver={A b};PWD={x;y}}z}`.
 
-use settings::keywords::fold;
+use settings::keywords::{self, fold, is_secret};
 use settings::{Error, Value};
 
 #[derive(Clone, Default)]
@@ -16,10 +16,6 @@ struct Attribute {
     value: Value,
     /// Drivers differ in what they make of a value without braces, so one from a string stays as it was written.
     in_braces: bool,
-}
-
-pub(super) fn is_secret(key: &str) -> bool {
-    ["pwd", "pass", "token", "secret"].iter().any(|word| fold(key).contains(word))
 }
 
 fn braced(text: &str) -> String {
@@ -65,6 +61,9 @@ impl Attributes {
                 return Err(fault("is not keyword=value"));
             }
             let value = string.part(&format!("part {place}"), text);
+            if inside.is_none() && !is_secret(key) {
+                keywords::name(&value)?;
+            }
             attributes.put(key.trim_end(), value, inside.is_some())?;
         }
         Ok(attributes)

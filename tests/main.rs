@@ -20,6 +20,7 @@ mod file_stores;
 mod fuzz;
 mod http;
 mod json;
+mod limits;
 mod load;
 mod logs_and_traces;
 mod manual;

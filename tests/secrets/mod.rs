@@ -18,7 +18,7 @@ use crate::support::{Api, Daemon, Sandbox, Signal, Value, json, wait_for};
 const DATABASE: &str = "DFAKTO_STATES_STATECORE__Database";
 
 #[test]
-fn no_planted_password_shows_anywhere() {
+fn no_password_shows_anywhere_from_postgresql_to_s3() {
     let mut search = Search::new();
     let servers = Servers::start(&mut search);
     local_stores(&mut search, &servers.stores());

@@ -53,6 +53,7 @@ fn read(sample: &Path, file: &str) -> String {
 }
 
 /// A database that can be kept as the text of its SQL.
+#[expect(clippy::large_enum_variant, reason = "a test has one or two")]
 enum Dumpable {
     Postgres(Db),
     /// A file of the sandbox.

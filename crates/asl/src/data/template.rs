@@ -2,8 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Expression, Query, Scope};
-use crate::{definition::Fields, failure::Halt};
+use super::{Expression, Query, Scope, path::weight};
+use crate::{
+    definition::Fields,
+    failure::{self, Halt},
+};
+
+const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Debug)]
 pub(crate) enum Template {
@@ -62,14 +67,40 @@ impl Template {
     }
 
     pub(crate) fn render(&self, scope: &Scope<'_>, input: &Value) -> Result<Value, Halt> {
+        self.fill(scope, input, &mut Tally::default())
+    }
+
+    fn fill(&self, scope: &Scope<'_>, input: &Value, tally: &mut Tally) -> Result<Value, Halt> {
         match self {
-            Self::Leaf(expression) => expression.evaluate(scope, input),
-            Self::Query(query) => query.evaluate(scope, input),
-            Self::Array(items) => items.iter().map(|item| item.render(scope, input)).collect(),
+            Self::Leaf(expression) => tally.add(scope, expression.evaluate(scope, input)?),
+            Self::Query(query) => tally.add(scope, query.evaluate(scope, input)?),
+            Self::Array(items) => items.iter().map(|item| item.fill(scope, input, tally)).collect(),
             Self::Object(members) => members
                 .iter()
-                .map(|(key, member)| Ok((key.clone(), member.render(scope, input)?)))
+                .map(|(key, member)| Ok((key.clone(), member.fill(scope, input, tally)?)))
                 .collect(),
         }
+    }
+}
+
+/// What a template has been filled with. Many fields can each copy a large input.
+#[derive(Default)]
+struct Tally {
+    total: usize,
+    /// It does not count, so that any payload can be passed on.
+    largest: usize,
+}
+
+impl Tally {
+    fn add(&mut self, scope: &Scope<'_>, value: Value) -> Result<Value, Halt> {
+        let bytes = weight(&value);
+        (self.total, self.largest) = (self.total + bytes, self.largest.max(bytes));
+        if self.total - self.largest <= MAX_BYTES {
+            return Ok(value);
+        }
+        let (state, limit) = (scope.state, MAX_BYTES >> 20);
+        let cause =
+            format!("In the state '{state}', the fields of a template take over {limit} MiB");
+        Err(Halt::named(failure::DATA_LIMIT_EXCEEDED, cause))
     }
 }

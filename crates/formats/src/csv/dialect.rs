@@ -38,6 +38,10 @@ pub(super) fn sample(text: &mut Text, options: &ReadOptions) -> Result<Sample> {
         text.extend(None)?;
     };
     let chosen = if samples.len() == 1 { Some(0) } else { choose(&samples, options)? };
+    // A first row with too many fields must not pass for one column, unless the table asks for that.
+    let is_refused = |sample: &Sample| sample.rows.is_empty() && sample.stop.is_err();
+    let chosen =
+        chosen.or(samples.iter().position(is_refused).filter(|_| options.table.is_empty()));
     Ok(chosen.map_or_else(|| Sample::take(text.block(), ""), |index| samples.swap_remove(index)))
 }
 

@@ -16,6 +16,8 @@ use crate::{MAX_RATIO, ReadOptions, unreadable};
 
 /// The old format is read whole.
 const MAX_XLS_BYTES: u64 = 128 * 1024 * 1024;
+/// Every cell of a small file can name the same long string.
+const MAX_ROW_BYTES: usize = 64 << 20;
 const MAX_XLS_CELLS: usize = 10_000_000;
 
 type Parser<'f> = Xlsx<BufReader<OwnPlace<'f>>>;
@@ -198,7 +200,14 @@ impl<'a> Rows<'a> {
         let Some(((index, _), _)) = self.next else { return Ok(false) };
         row.index = index;
         row.cells.clear();
+        let mut bytes = 0;
         while let Some((place, cell)) = self.next.take_if(|((own, _), _)| *own == index) {
+            bytes += cell.as_ref().and_then(Cell::text).map_or(0, str::len);
+            if bytes > MAX_ROW_BYTES {
+                let (number, limit) = (row.number(), MAX_ROW_BYTES >> 20);
+                let cause = format!("row {number} has more than {limit} MiB of text");
+                return Err(ErrorKind::BadData.because(cause));
+            }
             row.cells.extend(cell.map(|cell| (place.1 as usize, cell)));
             let after = |error: Error| error.at(format!("after row {index}"));
             self.next = (self.cells)().map_err(after)?;

@@ -335,7 +335,7 @@ mod tests {
             ("Server=a:1433;UID=u", "after a comma"),
             ("Server=a,0;UID=u", "no port"),
             ("Server=a,1;Port=2;UID=u", "differs"),
-            ("Server=a Password=hunter2;UID=u", "must be host"),
+            ("Server=a hunter2;UID=u", "must be host"),
             ("Server=a;UID=u Password=hunter2", "semicolon"),
             ("Server=a;UID=u;Encrypt=maybe", "True, False or Strict"),
             ("Server=a;UID=u;Time Precision=7", "Exact, Approximate, Text"),

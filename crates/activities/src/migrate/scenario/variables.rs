@@ -15,8 +15,12 @@ const MAX_SQL_BYTES: usize = 16 * 1024 * 1024;
 /// Names with the values that the file gives them.
 type Declared<'a> = HashMap<&'a str, Option<&'a str>>;
 
+/// Declared names, by their lower case.
+type Spellings<'a> = HashMap<String, &'a str>;
+
 pub(super) struct Variables<'a> {
     global: Declared<'a>,
+    global_spellings: Spellings<'a>,
     /// The input's values, by the name in the file.
     given: BTreeMap<&'a str, Param>,
     used: BTreeSet<&'a str>,
@@ -42,6 +46,10 @@ fn declared(owner: Element<'_>) -> Declared<'_> {
         .collect()
 }
 
+fn spellings<'a>(declared: &Declared<'a>) -> Spellings<'a> {
+    declared.keys().map(|name| (name.to_lowercase(), *name)).collect()
+}
+
 impl<'a> Variables<'a> {
     pub(super) fn new(scenario: Element<'a>, input: &BTreeMap<String, Value>) -> Result<Self> {
         let names: Vec<_> = scenario.list("variables").map(Element::name).collect();
@@ -58,7 +66,15 @@ impl<'a> Variables<'a> {
             }
         }
         let global = declared(scenario);
-        Ok(Self { global, given, used: BTreeSet::new(), bytes: 0, notes: Vec::new() })
+        let global_spellings = spellings(&global);
+        Ok(Self {
+            global,
+            global_spellings,
+            given,
+            used: BTreeSet::new(),
+            bytes: 0,
+            notes: Vec::new(),
+        })
     }
 
     pub(super) fn into_notes(mut self) -> Vec<String> {
@@ -103,10 +119,10 @@ impl<'a> Variables<'a> {
             }
         }
         self.bytes += filled.text.len();
+        let local_spellings = spellings(&local);
         for name in unknown {
-            if let Some(other) =
-                local.keys().chain(self.global.keys()).find(|one| columns::same_name(one, name))
-            {
+            let lower = name.to_lowercase();
+            if let Some(other) = local_spellings.get(&lower).or(self.global_spellings.get(&lower)) {
                 return Err(element.refuse(format!("{{{name}}} is declared as {other}")));
             }
             let line = element.line();

@@ -8,6 +8,8 @@ use stores::{Error, ErrorKind, Result};
 
 const MAX_NODES: u32 = 500_000;
 const MAX_LEVELS: usize = 32;
+/// The parser copies all that are in force for each element that declares another.
+const MAX_NAMESPACES: usize = 2000;
 
 pub(super) fn refusal(line: usize, cause: impl Display) -> Error {
     ErrorKind::InvalidInput.because(format!("line {line}: {cause}"))
@@ -53,6 +55,10 @@ pub(super) struct File<'a> {
 impl<'a> File<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self> {
         let line_ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+        if let Some((at, _)) = text.match_indices("xmlns:").nth(MAX_NAMESPACES) {
+            let cause = format!("a scenario may declare {MAX_NAMESPACES} namespaces");
+            return Err(refusal(line_of(&line_ends, at), cause));
+        }
         let options =
             ParsingOptions { allow_dtd: false, nodes_limit: MAX_NODES, entity_resolver: None };
         let document =

@@ -59,6 +59,13 @@ fn wrap(node: &mut AstNode, guard: &str) {
     }
 }
 
+/// A value can only double again and again by way of a variable.
+fn bound(member: &mut AstNode) {
+    if matches!(member, AstNode::Variable(_)) {
+        wrap(member, guards::BOUNDED);
+    }
+}
+
 fn is_literal(node: &AstNode) -> bool {
     matches!(node, AstNode::Number(_) | AstNode::String(_) | AstNode::Boolean(_) | AstNode::Null)
 }
@@ -236,10 +243,8 @@ impl Walk<'_> {
                 wrap(rhs, guard);
             }
             AstNode::Unary { op: UnaryOp::Negate, operand } => wrap(operand, guards::OPERAND),
-            // A value can only double again and again by way of a variable.
-            AstNode::Array(items) | AstNode::ArrayGroup(items) => (items.iter_mut())
-                .filter(|item| matches!(item, AstNode::Variable(_)))
-                .for_each(|item| wrap(item, guards::BOUNDED)),
+            AstNode::Array(items) | AstNode::ArrayGroup(items) => items.iter_mut().for_each(bound),
+            AstNode::Object(pairs) => pairs.iter_mut().for_each(|(_, value)| bound(value)),
             AstNode::Function { name, args, is_builtin: true }
                 if guards::arity(name).is_some() && !self.locals.contains(name) =>
             {

@@ -105,6 +105,20 @@ fn a_server_that_dies_during_an_upload_purges_nothing_and_leaves_the_earlier_exp
 }
 
 #[test]
+fn the_upload_of_a_run_without_files_is_aborted_by_the_next() {
+    let (mut pair, bucket) = (Pair::create(), S3Bucket::create());
+    bucket.add_to(&mut pair.sandbox, "lake");
+    // A name of its own, since MinIO lists the uploads of all buckets together.
+    let folder = &bucket.name;
+    let foreign = format!("{folder}/other/file.csv");
+    let stray = format!("{folder}/run-20240101T000000Z-0123456789abcdef/part-000001.csv");
+    bucket.begin_upload(&foreign);
+    bucket.begin_upload(&stray);
+    pair.export(query("SELECT 1"), json!({"FileToken": format!("s3://lake/{folder}/")})).output();
+    assert_eq!(bucket.uploads(), [foreign]);
+}
+
+#[test]
 fn a_forgotten_slash_puts_no_file_beside_a_folder_of_its_name() {
     let (mut pair, bucket) = (Pair::create(), S3Bucket::create());
     bucket.add_to(&mut pair.sandbox, "lake");

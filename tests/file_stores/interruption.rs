@@ -1,6 +1,6 @@
 //! The binary, copying between servers that die and while it is told to stop.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::time::Duration;
 
 use xtask::minio::Minio;
@@ -36,6 +36,24 @@ fn a_stopped_copy_to_s3_or_sftp_removes_what_it_began_before_the_process_ends() 
         assert_eq!(unfinished(), 0, "{destination}");
     }
     assert!(bucket.keys().is_empty() && !folder.path("endless.bin").exists());
+}
+
+#[test]
+fn a_killed_copy_leaves_nothing_in_a_local_folder() {
+    let sandbox = Sandbox::create();
+    let source = endless(&sandbox);
+    let mut copy = start_copy(&sandbox, &source, &source.replace("endless", "out/copy"));
+    let (out, descriptors) = (sandbox.path("files/out"), format!("/proc/{}/fd", copy.id()));
+    wait_until("the copy's first bytes", || {
+        let mut open = fs::read_dir(&descriptors).unwrap().flatten().map(|entry| entry.path());
+        open.any(|link| {
+            link.read_link().is_ok_and(|file| file.starts_with(&out))
+                && link.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+        })
+    });
+    copy.signal(Signal::SIGKILL);
+    copy.wait();
+    assert_eq!(fs::read_dir(out).unwrap().count(), 0);
 }
 
 #[test]

@@ -88,6 +88,11 @@ impl S3Bucket {
         self.request(Method::PUT, key, &[], content.as_ref()).unwrap();
     }
 
+    /// Begins a multipart upload, and leaves it.
+    pub fn begin_upload(&self, key: &str) {
+        self.request(Method::POST, key, &[("uploads", "")], b"").unwrap();
+    }
+
     /// Reads an object that must exist.
     pub fn get(&self, key: &str) -> Vec<u8> {
         self.request(Method::GET, key, &[], b"").unwrap()

@@ -57,6 +57,11 @@ pub trait FileStore: Send + Sync {
     /// Deletes a folder, if it is there, with all below it and what killed writers left. It follows no link.
     async fn delete_folder(&self, folder: &FileToken) -> Result<()>;
 
+    /// The files below a folder that were begun and never finished, if they can outlast all that a listing shows.
+    async fn uploads(&self, _folder: &FileToken) -> Result<Vec<FileToken>> {
+        Ok(Vec::new())
+    }
+
     /// Succeeds when the store can be used now.
     async fn check(&self) -> Result<()>;
 

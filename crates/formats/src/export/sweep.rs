@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, SystemTime};
 
-use stores::{FileToken, Result};
+use stores::{FileToken, Listing, Result};
 
 use super::folder::{AFTER_FAILURE, PUBLISHING, PURGED, PURGING, STARTED};
 use super::{Content, ExportFolder, Run, manifest};
@@ -38,7 +38,35 @@ impl ExportFolder {
                 notes.push(format!("The old run {name} is left for the next export: {error}."));
             }
         }
+        // The right to list uploads is one that many keys lack.
+        if let Err(error) = self.abort_strays(before).await {
+            tracing::debug!("{error}");
+        }
         notes
+    }
+
+    /// Aborts the uploads of runs that have no file left, as when their removal broke off. No listing names those.
+    async fn abort_strays(&self, before: &Content) -> Result<()> {
+        let uploads = self.store.uploads(&self.token).await?;
+        let names: BTreeSet<_> = (uploads.iter())
+            .filter_map(|upload| {
+                upload
+                    .path()
+                    .strip_prefix(self.token.path())?
+                    .split('/')
+                    .find(|name| !name.is_empty())
+            })
+            .filter(|name| manifest::started(name).is_some() && !before.folders.contains(*name))
+            .collect();
+        for name in names {
+            // A run that is at work has written `STARTED` before its first upload.
+            let folder = self.mark(name, "")?;
+            let Listing { files, folders } = self.store.list(&folder).await?;
+            if files.is_empty() && folders.is_empty() {
+                self.store.delete_folder(&folder).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Deletes a run that failed, unless it may have been published. What stays is swept later.

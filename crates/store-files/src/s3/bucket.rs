@@ -46,10 +46,10 @@ struct Uploads {
     is_truncated: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Upload {
-    key: String,
+pub(super) struct Upload {
+    pub(super) key: String,
     upload_id: String,
 }
 
@@ -117,9 +117,17 @@ impl Bucket {
 
     /// Aborts every unfinished upload whose key starts with `prefix`.
     pub(super) async fn abort_uploads(&self, prefix: &str) -> Result<(), Fault> {
+        for upload in self.uploads(prefix).await? {
+            self.delete_if_there(&upload.key, &[("uploadId", &upload.upload_id)]).await?;
+        }
+        Ok(())
+    }
+
+    /// Those that are neither completed nor aborted.
+    pub(super) async fn uploads(&self, prefix: &str) -> Result<Vec<Upload>, Fault> {
         // MinIO takes a prefix as the whole key.
         let asked = if self.options.is_aws { prefix } else { "" };
-        let mut last: Option<Upload> = None;
+        let (mut found, mut last) = (Vec::new(), None::<Upload>);
         loop {
             let mut query = vec![("uploads", ""), ("prefix", asked)];
             if let Some(Upload { key, upload_id }) = &last {
@@ -127,13 +135,13 @@ impl Bucket {
             }
             let reply = self.request(Method::GET, "", &query).await?;
             let mut page: Uploads = quick_xml::de::from_reader(&*reply)?;
-            for upload in page.upload.iter().filter(|upload| upload.key.starts_with(prefix)) {
-                self.delete_if_there(&upload.key, &[("uploadId", &upload.upload_id)]).await?;
-            }
+            found.extend(
+                page.upload.iter().filter(|upload| upload.key.starts_with(prefix)).cloned(),
+            );
             let is_new = |next: &Upload| last.is_none_or(|last| last.upload_id != next.upload_id);
             last = page.upload.pop().filter(is_new);
             if !page.is_truncated || last.is_none() {
-                return Ok(());
+                return Ok(found);
             }
         }
     }

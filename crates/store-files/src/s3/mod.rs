@@ -98,6 +98,17 @@ impl FileStore for S3 {
         Ok(())
     }
 
+    async fn uploads(&self, folder: &FileToken) -> Result<Vec<FileToken>> {
+        let folder = folder.join("")?;
+        let prefix = self.0.key(&folder);
+        let uploads = self.0.uploads(&prefix).await;
+        let uploads = uploads.map_err(|fault| self.0.cannot_be("listed", &folder, fault))?;
+        Ok(uploads
+            .iter()
+            .filter_map(|upload| folder.join(&upload.key[prefix.len()..]).ok())
+            .collect())
+    }
+
     async fn check(&self) -> Result<()> {
         self.0.probe().await.map_err(|fault| self.0.place.unusable(cause(&*fault)))
     }

@@ -1,6 +1,7 @@
 //! The `file` store: a folder of this machine.
 
 mod listing;
+mod nameless;
 mod open_files;
 mod writer;
 

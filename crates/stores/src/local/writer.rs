@@ -10,6 +10,7 @@ use bytes::Bytes;
 use cap_std::fs::{Dir, OpenOptions};
 use tokio::task::{JoinHandle, spawn_blocking};
 
+use super::nameless;
 use crate::{Error, ErrorKind, FileToken, FileWriter, Result, draft_name, off_thread};
 
 /// The disk gets what is written in steps of this size, so that little is left to wait for at the end.
@@ -18,6 +19,8 @@ const SAVING_BYTES: usize = 16 * 1024 * 1024;
 /// A hidden file beside the real one, renamed at the end and removed if that never comes.
 pub(super) struct LocalWriter {
     file: Arc<File>,
+    /// Whether the file gets the draft's name only at the end, so that a killed process leaves nothing.
+    is_nameless: bool,
     writing: Background,
     saving: Background,
     unsaved_bytes: usize,
@@ -44,9 +47,17 @@ impl LocalWriter {
         }
         let folder = base.open_dir(parent)?;
         let draft = PathBuf::from(draft_name());
-        let file = folder.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
+        let (file, is_nameless) = match nameless::create(&folder) {
+            Some(file) => (file, true),
+            None => {
+                let file =
+                    folder.open_with(&draft, OpenOptions::new().write(true).create_new(true));
+                (file?.into_std(), false)
+            }
+        };
         Ok(Self {
-            file: Arc::new(file.into_std()),
+            file: Arc::new(file),
+            is_nameless,
             writing: Background::default(),
             saving: Background::default(),
             unsaved_bytes: 0,
@@ -55,6 +66,14 @@ impl LocalWriter {
             name: name.into(),
             token: token.clone(),
         })
+    }
+
+    fn put_in_place(&self) -> io::Result<()> {
+        if self.is_nameless {
+            nameless::name(&self.file, &self.folder, &self.draft)?;
+        }
+        self.folder.rename(&self.draft, &self.folder, &self.name)?;
+        self.folder.open(".")?.sync_all()
     }
 
     fn failed(&self, error: &io::Error) -> Error {
@@ -99,13 +118,7 @@ impl FileWriter for LocalWriter {
             move || file.sync_all()
         });
         self.writing.wait().await.map_err(|error| self.failed(&error))?;
-        off_thread(move || {
-            let renamed = self.folder.rename(&self.draft, &self.folder, &self.name);
-            renamed
-                .and_then(|()| self.folder.open(".")?.sync_all())
-                .map_err(|error| self.failed(&error))
-        })
-        .await
+        off_thread(move || self.put_in_place().map_err(|error| self.failed(&error))).await
     }
 }
 

@@ -217,6 +217,26 @@ fn a_commit_that_is_lost_on_its_way_cannot_arrive_later() {
 }
 
 #[test]
+fn a_commit_at_which_the_server_panics_is_looked_up() {
+    let (mut pair, server) = (pair(Cluster::Old), own_server(&["wal_writer_delay=10s"], &[]));
+    server.admin.sql("CREATE TABLE t (id int)").unwrap();
+    let proxy = Proxy::start(&server.admin, AtCommit::Hold);
+    let config = [("Config__ConnectionString", proxy.connection_string.as_str())];
+    pair.sandbox.store("full", "postgresql", &config);
+    let input =
+        pair.input(json!({"TableName": "t"}), json!({"ConnectionName": "full", "TableName": "t"}));
+    let mut load = pair.sandbox.start_call("SQLBulkInsert", &input);
+    proxy.wait_for_commit();
+    let backend = "SELECT pid FROM pg_stat_activity WHERE backend_xid IS NOT NULL";
+    let backend = server.admin.sql(backend).unwrap().parse().unwrap();
+    xtask::process::limit_files(backend, "0").unwrap();
+    proxy.release();
+    let words = ["could not write to log file", "committed"];
+    load.wait().failure().assert("dFakto.SQL.ConnectionFailed", &words);
+    assert_eq!(server.admin.sql(COPIES).unwrap(), "0|0");
+}
+
+#[test]
 fn a_load_id_is_loaded_once_also_by_two_at_a_time() {
     let pair = pair(Cluster::New);
     let lock = trap(&pair.target, false);

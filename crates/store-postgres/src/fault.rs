@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::io;
 
 use stores::{Error, ErrorKind};
-use tokio_postgres::error::{DbError, ErrorPosition};
+use tokio_postgres::error::{DbError, ErrorPosition, Severity};
 
 /// Servers quote the offending value in their messages, and a value can be a whole document.
 const MAX_MESSAGE_CHARS: usize = 400;
@@ -26,6 +26,8 @@ pub(crate) struct ServerError {
     pub(crate) context: Option<String>,
     /// The place in the statement, in characters from 1.
     pub(crate) position: Option<usize>,
+    /// The whole server goes down with it, so a commit that fails so may yet be found in its log.
+    pub(crate) is_panic: bool,
 }
 
 impl Fault {
@@ -104,6 +106,7 @@ impl ServerError {
         for (kind, value) in body.split(|byte| *byte == 0).filter_map(<[u8]>::split_first) {
             let value = String::from_utf8_lossy(value).into_owned();
             match kind {
+                b'V' => error.is_panic = value == "PANIC",
                 b'C' => error.code = value,
                 b'M' => error.message = value,
                 b'D' => error.detail = Some(value),
@@ -118,6 +121,7 @@ impl ServerError {
 
     fn kind(&self) -> ErrorKind {
         match self.code.get(..2) {
+            _ if self.is_panic => ErrorKind::ConnectionFailed,
             Some("08" | "28") => ErrorKind::ConnectionFailed,
             Some("57") if self.code.starts_with("57P") => ErrorKind::ConnectionFailed,
             _ => ErrorKind::QueryFailed,
@@ -178,6 +182,7 @@ impl From<&DbError> for ServerError {
             detail: error.detail().map(str::to_owned),
             hint: error.hint().map(str::to_owned),
             context: error.where_().map(str::to_owned),
+            is_panic: error.parsed_severity() == Some(Severity::Panic),
             position: match error.position() {
                 Some(ErrorPosition::Original(position)) if *position > 0 => {
                     Some(*position as usize)

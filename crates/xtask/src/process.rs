@@ -1,6 +1,8 @@
 //! Runs other programs so that an interruption becomes an ordinary error, and every `Drop` runs.
 
+use std::fs;
 use std::io::{Seek, Write};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Output, Stdio};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -72,6 +74,14 @@ pub fn capture_with_input(command: &mut Command, input: &str) -> Result<String> 
 fn printed(command: &mut Command) -> Result<String> {
     let output = finish(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
+}
+
+/// Stands for a full disk, and needs no right: the process can write only the first `room` bytes of a file, until that is `unlimited`.
+pub fn limit_files(process: u32, room: &str) -> Result<()> {
+    let (mut prlimit, owner) = (Command::new("prlimit"), fs::metadata(format!("/proc/{process}"))?);
+    // In a container, even root may not limit the processes of others.
+    prlimit.uid(owner.uid()).gid(owner.gid());
+    capture(prlimit.arg(format!("--pid={process}")).arg(format!("--fsize={room}:"))).map(drop)
 }
 
 fn finish(command: &mut Command) -> Result<Output> {

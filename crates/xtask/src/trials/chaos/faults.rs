@@ -1,9 +1,6 @@
 //! What goes wrong. A fault waits until its victim is at work, strikes, lasts for a while, and is mended.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -15,7 +12,7 @@ use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use xtask::cluster::Cluster;
-use xtask::process;
+use xtask::process::limit_files;
 use xtask::relay::{End, Link};
 
 use super::site::{Network, Peer, Site, lock};
@@ -267,15 +264,6 @@ fn restart(daemon: &mut Daemon, outage: Duration) -> Result<()> {
 
 fn signal(process: u32, signal: Signal) -> Result<()> {
     Ok(kill(Pid::from_raw(process.cast_signed()), signal)?)
-}
-
-/// No write to a file, be it a log, gets past its first `room` bytes. Unlike a mount, that needs no right.
-fn limit_files(process: u32, room: &str) -> Result<()> {
-    let (mut prlimit, owner) = (Command::new("prlimit"), fs::metadata(format!("/proc/{process}"))?);
-    // In a container, even root may not limit the processes of others.
-    prlimit.uid(owner.uid()).gid(owner.gid());
-    process::capture(prlimit.arg(format!("--pid={process}")).arg(format!("--fsize={room}:")))
-        .map(drop)
 }
 
 fn fill_disk(daemon: &mut Daemon, room: &str, time: Duration) -> Result<()> {

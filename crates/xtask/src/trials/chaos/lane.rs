@@ -155,7 +155,7 @@ impl<'a> Lane<'a> {
         if let Some(cause) = causes.iter().find(|cause| cause.contains(PANIC)) {
             bail!("{cause}");
         }
-        self.site.note(&format!("{name} ends"))?;
+        self.site.note(&format!("{name} ends, after these failed attempts: {causes:?}"))?;
         self.site.successes.fetch_add(usize::from(!has_failed), SeqCst);
         self.executions.count(causes.len(), has_failed, is_in_doubt);
         Ok(())

@@ -18,7 +18,7 @@ use xtask::process;
 use crate::workspace;
 
 /// How long anything may take. It ends a hang, and measures nothing.
-const DEADLINE: Duration = Duration::from_secs(180);
+const DEADLINE: Duration = Duration::from_secs(600);
 
 /// Set by the first thread that fails, so that the others end.
 static FAILED: AtomicBool = AtomicBool::new(false);

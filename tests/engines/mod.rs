@@ -9,6 +9,7 @@ mod oracle;
 pub(crate) mod postgres;
 pub(crate) mod sqlite;
 mod sqlserver;
+mod unseen;
 mod views;
 
 pub(crate) use self::bench::{Bench, TestEngine, WRONG_PASSWORD};

@@ -107,6 +107,11 @@ pub trait Connection: Send {
         Ok(())
     }
 
+    /// Fails if the open transaction could not give a query's rows as its purpose says.
+    async fn check_query(&mut self, _query: &str) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether a name that `tables` has given is that of a view.
     async fn is_view(&mut self, name: &TableName) -> Result<bool> {
         Ok(self.structure(name).await?.is_view)
@@ -116,6 +121,11 @@ pub trait Connection: Send {
     /// the table "it". `None` if the role reaches them all.
     async fn row_filter(&mut self, _name: &TableName) -> Result<Option<String>> {
         Ok(None)
+    }
+
+    /// The same for its queries or updates.
+    async fn update_filter(&mut self, name: &TableName) -> Result<Option<String>> {
+        self.row_filter(name).await
     }
 
     /// The foreign keys that refer to a table, each with the table that has it.
@@ -247,7 +257,7 @@ pub trait Syntax: Dialect {
         Vec::new()
     }
 
-    /// A query that begins with `SELECT` and has no order, cut to its first row.
+    /// A query that begins with `SELECT`, cut to its first row.
     fn first_row(&self, query: &str) -> String;
 
     /// An expression that sorts as the values of this type do, for an engine that stores them in several spellings.
@@ -274,6 +284,33 @@ pub trait Syntax: Dialect {
     /// How to learn what lies right beneath a view. Without it, no row is deleted through one.
     fn beneath(&self, _view: &TableName) -> Option<Beneath> {
         None
+    }
+
+    /// A query for the views whose names meet a condition, which `among` gives for a column.
+    /// Its rows change when such a view does, and end in its SQL.
+    fn views(&self, _among: Among) -> Option<String> {
+        None
+    }
+
+    /// How to learn what a delete from a table sets off. Without it, no table is purged.
+    fn delete_triggers(&self, _table: &TableName) -> Option<Triggers> {
+        None
+    }
+
+    /// A statement after which no other session can make a row of `child` refer to the `doomed` rows, which are
+    /// given as what follows `FROM`. `None` if none could.
+    fn bar_referrers(&self, child: &TableName, _doomed: &str) -> Option<String> {
+        Some(format!("LOCK TABLE {} IN SHARE MODE", self.table(child)))
+    }
+
+    /// Whether other programs can insert into a table that is locked for a replace.
+    fn admits_writers(&self) -> bool {
+        false
+    }
+
+    /// Fails if the table would drop or change a loaded row without an error.
+    fn check_writable(&self, _table: &Structure) -> Result<()> {
+        Ok(())
     }
 
     /// Whether `NOT EXISTS` reads a table without an index anew for each row. Such an engine takes its stage twice
@@ -341,8 +378,32 @@ pub struct HiddenCascades {
     pub listed: String,
     /// That right.
     pub right: &'static str,
-    /// Gives how many tables the session has opened so far, if a delete opens each that it could change.
+    /// Counts the tables that the session has opened so far, if a delete opens each that it could change.
     pub opened: Option<&'static str>,
+}
+
+/// Gives a condition on the column of this name.
+pub type Among<'a> = &'a dyn Fn(&str) -> String;
+
+/// Queries that tell whether a delete sets off more than foreign keys.
+#[derive(Clone, Debug, Default)]
+pub struct Triggers {
+    /// Gives a phrase such as `trigger audit` for each, also for those that the role may not see.
+    /// `None` for an engine without triggers.
+    pub listed: Option<String>,
+    /// Tells from a second column whether a delete is meant, where SQL cannot.
+    pub is_on_delete: Option<fn(&str) -> bool>,
+    /// For a list that may lack some: counts the tables that the session has opened so far.
+    pub opened: Option<&'static str>,
+    /// Likewise: counts the rows that it has deleted or updated so far.
+    pub changed: Option<&'static str>,
+}
+
+impl Triggers {
+    /// For a list that lacks none.
+    pub fn listed(query: String) -> Self {
+        Self { listed: Some(query), ..Self::default() }
+    }
 }
 
 /// A query for the tables and views from which a delete through a view takes rows.

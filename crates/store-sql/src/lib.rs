@@ -11,6 +11,7 @@ mod database;
 mod documented;
 pub mod engine;
 mod link;
+mod mentions;
 pub mod mysql;
 #[cfg_attr(not(feature = "odbc"), path = "without_odbc.rs")]
 pub mod odbc;

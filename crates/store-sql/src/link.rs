@@ -160,6 +160,14 @@ impl Link {
         })
     }
 
+    /// The sum of the counters in a query's last column.
+    pub(crate) async fn total(&mut self, sql: &str) -> Result<u64> {
+        let rows = self.texts(sql).await?;
+        let counters = rows.iter().map(|row| row.last()?.as_ref()?.parse::<u64>().ok());
+        let total = counters.sum::<Option<u64>>().filter(|_| !rows.is_empty());
+        total.ok_or_else(|| ErrorKind::QueryFailed.because(format!("{sql} gave no numbers")))
+    }
+
     pub(crate) async fn first_row(&mut self, query: &str) -> Result<Option<Vec<Option<String>>>> {
         let sql = self.syntax.first_row(query);
         Ok(self.texts(&sql).await?.pop())

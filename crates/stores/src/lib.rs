@@ -53,7 +53,7 @@ pub use structure::{
 pub use threads::{cores, in_order, off_thread};
 pub use token::FileToken;
 pub use transaction::{
-    Access, DOCUMENTS, Generation, Load, Loaded, Mode, NewColumn, Outcome, RECORDS, Rival, Table,
-    TableWriter, Transaction,
+    Access, Census, DOCUMENTS, Generation, Load, Loaded, Mode, NewColumn, Outcome, RECORDS, Rival,
+    Table, TableWriter, Transaction,
 };
 pub use workspace::{Completion, Move, Workspace};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use rows::{Batch, LogicalType};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     ChunkStream, Column, DeclaredType, Dialect, Error, ErrorKind, Progress, Result, Source,
@@ -84,6 +85,16 @@ pub trait Transaction: Send {
     /// `None` while the table has no rows.
     async fn generation(&mut self, table: &Table) -> Result<Option<Generation>>;
 
+    /// Counts the rows of a merge's table, unless its generation is sure to change when it is truncated.
+    /// `watermark` is one of its columns, by index, and a value in the source's spelling.
+    async fn census(
+        &mut self,
+        _load: &Load,
+        _watermark: Option<(usize, &str)>,
+    ) -> Result<Option<Census>> {
+        Ok(None)
+    }
+
     /// What an earlier load recorded about the table. Fails if records cannot be kept for it.
     async fn record(&mut self, table: &Table, kind: &str, key: &str) -> Result<Option<String>>;
 
@@ -132,6 +143,24 @@ pub trait TableWriter: Send {
 
 /// For a table and each of its partitions, by name, text that changes when it is truncated or created anew.
 pub type Generation = BTreeMap<String, String>;
+
+/// What shows that a table has lost rows, or has been given older ones. Records hold it as JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Census {
+    /// All its rows.
+    pub rows: u64,
+    /// Those at or past the watermark.
+    pub recent: u64,
+    /// A digest of its lowest key.
+    pub first: String,
+}
+
+impl Census {
+    /// Whether the table may still have all that it had then.
+    pub fn covers(&self, earlier: &Self) -> bool {
+        self.rows >= earlier.rows && self.recent >= earlier.recent && self.first == earlier.first
+    }
+}
 
 /// What to do when another transaction holds a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

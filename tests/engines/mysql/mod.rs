@@ -1,6 +1,7 @@
 //! MariaDB and MySQL: the suite on each, and what is their own.
 
 mod connections;
+mod others;
 mod reading;
 mod tables;
 mod writing;

@@ -1,7 +1,7 @@
 //! Deletes whose reach a view, a policy or the user's rights would hide.
 
 use super::*;
-use crate::engines::{Bench, views};
+use crate::engines::{Bench, unseen, views};
 
 const INVALID_INPUT: &str = "Transload.InvalidInput";
 
@@ -126,4 +126,35 @@ fn no_delete_cascades_into_a_table_that_the_user_cannot_see() {
         load().output();
         assert_eq!(bench.rows(), "2|b");
     }
+}
+
+#[test]
+fn no_delete_through_a_view_cascades_into_a_row_that_commits_meanwhile() {
+    let bench = Bench::new(postgresql());
+    let db = bench.engine.owner.as_ref().unwrap().downcast_ref::<Db>().unwrap();
+    bench.sql(
+        "CREATE TABLE base (id int PRIMARY KEY); INSERT INTO base VALUES (1); CREATE VIEW $t AS TABLE base;
+         CREATE TABLE child (id int REFERENCES base ON DELETE CASCADE)",
+    );
+    let mut other = db.session();
+    other.sql("BEGIN; INSERT INTO child VALUES (1)");
+    let view = bench.table("t", json!({"TruncateFirst": true}));
+    let input = json!({"Source": Bench::of_reference("SELECT 2 AS id"), "Destination": view});
+    let mut load = bench.sandbox.start_call("SQLBulkInsert", &input);
+    db.wait_for_backend("wait_event_type = 'Lock'");
+    other.sql("COMMIT");
+    load.wait().failure().assert(INVALID_INPUT, &["child", "ON DELETE"]);
+    assert_eq!(db.sql("TABLE child"), "1");
+}
+
+#[test]
+fn no_purge_sets_off_a_trigger_or_reaches_an_heir() {
+    for engine in [sqlite(), mariadb(), my(MyServer::MySql)] {
+        unseen::a_purge_sets_off_no_trigger(&Bench::new(engine), "BEGIN DELETE FROM $u; END", "");
+    }
+    let bench = Bench::new(postgresql());
+    bench.sql("CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN DELETE FROM $u; RETURN NULL; END'");
+    unseen::a_purge_sets_off_no_trigger(&bench, "EXECUTE FUNCTION f()", "ON $t");
+    bench.sql("CREATE TABLE heir (more int) INHERITS ($t); INSERT INTO heir VALUES (2, 3)");
+    unseen::purge(&bench, "engine").failure().assert(INVALID_INPUT, &["heir that inherits"]);
 }

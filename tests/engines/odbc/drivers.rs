@@ -1,7 +1,7 @@
 //! What drivers would lose or change, and the flavour for unknown databases.
 
 use super::*;
-use crate::engines::Bench;
+use crate::engines::{Bench, unseen};
 
 const BAD_DATA: &str = "Transload.BadData";
 const QUERY_FAILED: &str = "dFakto.SQL.QueryFailed";
@@ -129,6 +129,9 @@ fn mariadb_refuses_what_it_would_change_or_could_not_undo() {
         .assert(BAD_DATA, &["row 2, column d"]);
     let outcome = bench.copy(Bench::of_reference("SELECT 1 AS id"), bench.table("u", json!({})));
     outcome.failure().assert("Transload.InvalidInput", &["cannot undo"]);
+    let [from, to] = ["engine", "reference"].map(|name| json!({"ConnectionName": name}));
+    let outcome = bench.sandbox.call("Migrate", &json!({"Source": from, "Destination": to}));
+    outcome.failure().assert(QUERY_FAILED, &["stored by MyISAM"]);
 }
 
 /// The driver sends MySQL an array row by row, and goes on after one that fails.
@@ -162,7 +165,7 @@ fn sql_reaches_no_file_of_the_worker() {
 
 #[test]
 fn an_unknown_database_is_read_appended_to_and_replaced() {
-    let bench = standard("");
+    let bench = standard("Unchecked Loads=true");
     bench.sql("CREATE TABLE $t (id integer PRIMARY KEY, name varchar(20), note text DEFAULT 'é')");
     bench.load_values("(1, 'é 🦀'), (2, ''), (3, NULL)", json!({})).output();
     bench
@@ -210,7 +213,8 @@ fn a_value_longer_than_its_driver_says_is_an_error() {
 #[test]
 fn a_migration_drops_a_table_with_rows_only_where_a_failure_would_keep_them() {
     let benches = [postgresql(), mariadb(), sqlite()].map(|engine| (Bench::new(engine), true));
-    for (bench, can_drop) in benches.into_iter().chain([(standard(""), false)]) {
+    for (bench, can_drop) in benches.into_iter().chain([(standard("Unchecked Loads=true"), false)])
+    {
         bench.reference.sql("CREATE TABLE a AS SELECT 2 AS n");
         bench.sql("CREATE TABLE a (n int); INSERT INTO a VALUES (1)");
         let [from, to] = ["reference", "engine"].map(|store| json!({"ConnectionName": store}));
@@ -221,5 +225,24 @@ fn a_migration_drops_a_table_with_rows_only_where_a_failure_would_keep_them() {
             false => outcome.failure().assert("Transload.InvalidInput", &["cannot undo a drop"]),
         }
         assert_eq!(bench.sql("SELECT n FROM a"), if can_drop { "2" } else { "1" });
+    }
+}
+
+#[test]
+fn an_unknown_database_is_not_loaded_unless_the_user_vouches_for_it() {
+    let bench = standard("");
+    bench.sql("CREATE TABLE $t (id integer, name varchar(20)); INSERT INTO $t VALUES (1, 'a')");
+    for keys in [json!({}), json!({"TruncateFirst": true})] {
+        bench.load_values("(2, 'b')", keys).failure().assert(QUERY_FAILED, &["Unchecked Loads"]);
+    }
+    assert_eq!(bench.rows(), "1|a");
+}
+
+#[test]
+fn incremental_notices_a_refilled_table_and_a_changed_view() {
+    for engine in [postgresql(), mariadb(), sqlite()] {
+        let bench = Bench::new(engine);
+        unseen::a_refilled_table_is_loaded_anew(&bench, "engine", "DELETE FROM");
+        unseen::a_changed_view_is_read_anew(&bench);
     }
 }

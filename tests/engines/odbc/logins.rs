@@ -79,3 +79,21 @@ fn a_central_store_uses_only_the_drivers_that_the_worker_opens_to_it() {
         assert!(failure.cause.contains(words), "{failure:?}");
     }
 }
+
+/// With whole lengths, the login gets as far as the test of text, which a NULL fails.
+#[test]
+fn a_driver_with_short_lengths_is_refused_behind_a_data_source() {
+    let mut sandbox = with_drivers(&[]);
+    let source = sandbox.path("driver.c");
+    std::fs::write(&source, include_str!("null_driver.c")).unwrap();
+    for (length, words) in [("int", "lengths of 32 bits"), ("long", "text outside ASCII")] {
+        let library = sandbox.path(&format!("{length}.so")).display().to_string();
+        let mut compiler = std::process::Command::new("cc");
+        compiler.args(["-shared", "-fPIC", &format!("-DLENGTH={length}"), "-o", &library]);
+        assert!(compiler.arg(&source).status().unwrap().success());
+        std::fs::write(sandbox.path("odbc.ini"), format!("[erp]\nDriver={library}\n")).unwrap();
+        sandbox.store(length, "odbc", &[("Config__ConnectionString", "DSN=erp;Flavour=ibmdb2")]);
+        let failure = sandbox.call("SQLQuery", &select(length)).failure();
+        failure.assert("dFakto.SQL.ConnectionFailed", &[words]);
+    }
+}

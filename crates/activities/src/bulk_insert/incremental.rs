@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use stores::{Generation, Increment, Load, Result, Source, Table, Transaction, Watermark};
+use stores::{Census, Generation, Increment, Load, Result, Source, Table, Transaction, Watermark};
 
 use super::{columns, stored};
 use crate::source::Incremental;
 
 const WATERMARK: &str = "watermark";
+const OTHER_ROWS: &str =
+    "The table may no longer have the rows of earlier runs, so everything was read again.";
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -16,13 +18,19 @@ struct Record {
     watermark: Option<String>,
     /// The watermark says nothing about a table that has been emptied since.
     generation: Option<Generation>,
+    /// The same for an engine that does not show that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    census: Option<Census>,
 }
 
 /// An incremental load between its start and its commit.
 pub(super) struct Run {
     key: String,
     column: String,
+    /// The table's column that takes its values.
+    rising: Option<usize>,
     earlier: Option<String>,
+    has_other_rows: bool,
     next: Watermark,
 }
 
@@ -44,36 +52,55 @@ impl Run {
             // Other loads into this table must start again too, and will find it filled.
             forget(transaction, &load.table).await?;
         }
-        let earlier = record
-            .filter(|record| {
-                !input.reset && still_holds(record.generation.as_ref(), generation.as_ref())
-            })
-            .and_then(|record| record.watermark);
+        let rising = load.columns.iter().find(|(from, _)| *from == column).map(|(_, to)| *to);
+        let (mut earlier, mut has_other_rows) = (None, false);
+        if let Some(Record { watermark: Some(mark), generation: then, census, .. }) = record
+            && !input.reset
+            && still_holds(then.as_ref(), generation.as_ref())
+        {
+            let now = transaction.census(load, rising.zip(shown(&mark))).await?;
+            has_other_rows = now.is_some_and(|now| !census.is_some_and(|then| now.covers(&then)));
+            match has_other_rows {
+                true => forget(transaction, &load.table).await?,
+                false => earlier = Some(mark),
+            }
+        }
         let next = source
             .narrow(&Increment { column, after: earlier.clone(), overlap: input.overlap })
             .await?;
-        Ok(Self { key, column: input.column.clone(), earlier, next })
+        Ok(Self { key, column: input.column.clone(), rising, earlier, has_other_rows, next })
+    }
+
+    /// Why it reads everything, if the user would not expect that.
+    pub(super) fn note(&self) -> Option<String> {
+        self.has_other_rows.then(|| OTHER_ROWS.to_owned())
     }
 
     /// Records the watermark with the rows. Rejected rows hold it back, so that they are read again.
     pub(super) async fn finish(
         mut self,
         transaction: &mut dyn Transaction,
-        table: &Table,
+        load: &Load,
         has_rejects: bool,
     ) -> Result<Watermark> {
         if has_rejects {
             let note = "The watermark did not advance, so that the rejected rows are read again.";
             self.next = Watermark { value: self.earlier, note: Some(note.to_owned()) };
         }
+        let (table, watermark) = (&load.table, self.next.value.clone());
         let generation = transaction.generation(table).await?;
-        let record = Record { column: self.column, watermark: self.next.value.clone(), generation };
+        let census =
+            transaction.census(load, self.rising.zip(watermark.as_deref().and_then(shown))).await?;
+        let record = Record { column: self.column, watermark, generation, census };
         transaction.keep_record(table, WATERMARK, &self.key, &stored::write(&record)).await?;
-        // Further lines are what the source's engine keeps for itself.
-        let shown = self.next.value.as_deref().and_then(|value| value.lines().next());
-        let value = shown.filter(|mark| !mark.is_empty()).map(str::to_owned);
+        let value = self.next.value.as_deref().and_then(shown).map(str::to_owned);
         Ok(Watermark { value, ..self.next })
     }
+}
+
+/// A watermark's value. Further lines are what the source's engine keeps for itself.
+fn shown(watermark: &str) -> Option<&str> {
+    watermark.lines().next().filter(|mark| !mark.is_empty())
 }
 
 /// Partitions may come and go. One that has been emptied under the same name lacks rows.

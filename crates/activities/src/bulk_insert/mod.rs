@@ -290,8 +290,9 @@ impl Job {
             incremental::forget(transaction, &load.table).await?;
         }
         if let Some(increment) = increment {
+            output.notes.extend(increment.note());
             let watermark =
-                increment.finish(transaction, &load.table, output.rejects_token.is_some()).await?;
+                increment.finish(transaction, load, output.rejects_token.is_some()).await?;
             output.watermark = watermark.value;
             output.notes.extend(watermark.note);
         }

@@ -6,10 +6,11 @@ use stores::{
 };
 
 use super::session::Session;
-use super::syntax::string;
+use super::snapshot::OTHER_ENGINE;
+use super::syntax::{Flavour, string};
 use super::types::{self, Declared};
 use super::{default, innodb};
-use crate::engine::Purpose;
+use crate::engine::{Purpose, Triggers};
 
 /// A condition by which the server opens only this table.
 pub(super) fn of_table(name: &TableName) -> String {
@@ -19,6 +20,21 @@ pub(super) fn of_table(name: &TableName) -> String {
 fn naming(schema_column: &str, table_column: &str, name: &TableName) -> String {
     let schema = name.schema.as_deref().map_or_else(|| "DATABASE()".to_owned(), string);
     format!("{schema_column} = {schema} AND {table_column} = {}", string(&name.table))
+}
+
+/// MySQL lists triggers only to a user with `TRIGGER`, and so do older versions of MariaDB.
+pub(super) fn delete_triggers(flavour: Flavour, table: &TableName) -> Triggers {
+    const CHANGED: &str =
+        "SHOW SESSION STATUS WHERE variable_name IN ('Handler_delete', 'Handler_update')";
+    let listed = Triggers::listed(format!(
+        "SELECT CONCAT('trigger ', trigger_name) FROM information_schema.triggers \
+         WHERE {} AND event_manipulation LIKE '%DELETE%'",
+        naming("event_object_schema", "event_object_table", table)
+    ));
+    match flavour {
+        Flavour::MariaDb => Triggers { opened: Some(innodb::OPENED), ..listed },
+        Flavour::MySql => Triggers { changed: Some(CHANGED), ..listed },
+    }
 }
 
 fn is_alike(one: &str, other: &str) -> bool {
@@ -119,7 +135,7 @@ impl Session {
             let triggers = self.rows(&sql).await?.into_iter();
             table.left_out.extend(triggers.map(|[trigger]| format!("trigger {trigger}")));
             let features = [
-                (engine != "InnoDB", format!("storage engine {engine}")),
+                (engine != "InnoDB", format!("{OTHER_ENGINE}{engine}")),
                 (options.contains("partitioned"), "its partitions".to_owned()),
                 (kind == "SYSTEM VERSIONED", "its history".to_owned()),
             ];

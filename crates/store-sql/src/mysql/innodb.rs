@@ -8,6 +8,10 @@ use crate::engine::HiddenCascades;
 /// The flags of `ON DELETE CASCADE` and `ON DELETE SET NULL`.
 const ACTS_ON_DELETE: u8 = 1 | 2;
 
+/// Before a delete, MariaDB opens each table that a cascade or a trigger could change.
+pub(super) const OPENED: &str = "SELECT variable_value FROM information_schema.session_status \
+    WHERE variable_name IN ('TABLE_OPEN_CACHE_HITS', 'TABLE_OPEN_CACHE_MISSES')";
+
 /// A condition that holds when a column names the table or a partition of it.
 pub(super) fn names(column: &str, table: &TableName) -> String {
     // Some lists have a character as it is, and others its code.
@@ -33,13 +37,7 @@ pub(super) fn hidden_cascades(
 ) -> HiddenCascades {
     let (list, opened) = match flavour {
         Flavour::MySql => ("innodb_foreign", None),
-        Flavour::MariaDb => (
-            "innodb_sys_foreign",
-            Some(
-                "SELECT variable_value FROM information_schema.session_status \
-                 WHERE variable_name IN ('TABLE_OPEN_CACHE_HITS', 'TABLE_OPEN_CACHE_MISSES')",
-            ),
-        ),
+        Flavour::MariaDb => ("innodb_sys_foreign", Some(OPENED)),
     };
     let mut listed = format!(
         "SELECT REPLACE(for_name, '/', '.') FROM information_schema.{list} WHERE type & {ACTS_ON_DELETE} AND {}",

@@ -20,6 +20,7 @@ pub(super) enum Field {
     Timeout,
     PoolSize,
     Keepalive,
+    WritersStopped,
 }
 
 impl Keyword for Field {
@@ -42,6 +43,7 @@ impl Keyword for Field {
         (Self::Timeout, &["Connection Timeout", "Connect Timeout"]),
         (Self::PoolSize, &["Maximum Pool Size", "Max Pool Size"]),
         (Self::Keepalive, &["Keepalive"]),
+        (Self::WritersStopped, &["Writers Stopped"]),
     ];
     const UNSUPPORTED: &[(&str, &[&str])] = &[
         ("Certificate File", &[]),

@@ -15,6 +15,7 @@ mod login;
 mod options;
 mod read;
 pub(crate) mod session;
+pub(crate) mod snapshot;
 pub(crate) mod syntax;
 mod types;
 mod walk;

@@ -33,6 +33,8 @@ pub(super) struct Options {
     pub(super) connect_timeout: Duration,
     pub(super) max_pool_size: usize,
     pub(super) keepalive: Duration,
+    /// Whether the user vouches that tables outside snapshots do not change.
+    pub(super) are_writers_stopped: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
@@ -87,6 +89,7 @@ impl Options {
             max_pool_size: (given.get(Field::PoolSize))
                 .map_or(Ok(100), |size| size.number(1..=10_000))?,
             keepalive: seconds(Field::Keepalive, 30, 30)?,
+            are_writers_stopped: flag(Field::WritersStopped, false)?,
         })
     }
 }

@@ -12,7 +12,7 @@ use super::client::Client;
 use super::fault::{self, Fault, Outcome, Worded};
 use super::options::Options;
 use super::syntax::{Flavour, MySqlSyntax};
-use super::{handshake, read, types};
+use super::{handshake, read, snapshot, types};
 use crate::engine::{Connection, Field, Insertion, Purpose, Reply, Syntax, Walking};
 
 /// The longest time-out, in seconds, that every server takes.
@@ -104,6 +104,10 @@ impl Session {
             self.is_loading = true;
         }
         Ok(())
+    }
+
+    fn needs_old_rows(&self) -> bool {
+        self.purpose == Purpose::Snapshot && !self.options.are_writers_stopped
     }
 
     pub(super) fn is_mariadb(&self) -> bool {
@@ -269,6 +273,14 @@ impl Connection for Session {
 
     async fn structure(&mut self, name: &TableName) -> Result<Structure> {
         self.describe_table(name).await
+    }
+
+    async fn check_readable(&mut self, table: &Structure) -> Result<()> {
+        if self.needs_old_rows() { snapshot::check_table(self, table).await } else { Ok(()) }
+    }
+
+    async fn check_query(&mut self, query: &str) -> Result<()> {
+        if self.needs_old_rows() { snapshot::check_query(self, query).await } else { Ok(()) }
     }
 
     async fn referrers(&mut self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {

@@ -8,8 +8,8 @@ use stores::{
 
 use super::cell::{Cell, Rule};
 use super::types::{self, Declared};
-use super::{fit, innodb};
-use crate::engine::{HiddenCascades, Lexicon, Split, Stage, Syntax};
+use super::{catalog, fit, innodb, snapshot};
+use crate::engine::{Among, HiddenCascades, Lexicon, Split, Stage, Syntax, Triggers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flavour {
@@ -293,6 +293,25 @@ impl Syntax for MySqlSyntax {
 
     fn hidden_cascades(&self, table: &TableName, seen: &[TableName]) -> Option<HiddenCascades> {
         Some(innodb::hidden_cascades(self.flavour, table, seen))
+    }
+
+    fn views(&self, among: Among) -> Option<String> {
+        let named = snapshot::named(among);
+        Some(format!("SELECT view_definition FROM information_schema.views WHERE {named}"))
+    }
+
+    fn delete_triggers(&self, table: &TableName) -> Option<Triggers> {
+        Some(catalog::delete_triggers(self.flavour, table))
+    }
+
+    /// A row's check of its key waits for the lock on its parent.
+    fn bar_referrers(&self, _child: &TableName, doomed: &str) -> Option<String> {
+        Some(format!("SELECT COUNT(*) FROM {doomed} FOR UPDATE"))
+    }
+
+    /// `LOCK TABLES` would commit, and `READ COMMITTED` locks no gaps.
+    fn admits_writers(&self) -> bool {
+        true
     }
 
     fn checks_each_row(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::mem::{self, ManuallyDrop};
 use std::time::Duration;
 
-use odbc_api::{Connection, ConnectionOptions, Cursor, ResultSetMetadata};
+use odbc_api::{Connection, ConnectionOptions, Cursor, Nullable, ResultSetMetadata};
 use stores::{ErrorKind, Result};
 
 use super::fault::{Called, Fault};
@@ -73,7 +73,25 @@ impl Driver {
                 return Self::connect(options, Some(driver.kind));
             }
         }
+        if matches!(driver.kind, Kind::Db2 | Kind::Standard) && driver.has_short_lengths() {
+            let why = "the driver has lengths of 32 bits, which unixODBC misreads. For Db2, use libdb2o.so";
+            return Err(refused(why.to_owned()));
+        }
         Ok(driver)
+    }
+
+    /// Such a driver fills only half of the length that says NULL, under whatever name it was loaded.
+    fn has_short_lengths(&self) -> bool {
+        let is_misread = |from: &str| -> Called<bool> {
+            let sql = format!("SELECT CAST(NULL AS INTEGER){from}");
+            let Some(mut cursor) = self.odbc().execute(&sql, (), None)? else { return Ok(false) };
+            let Some(mut row) = cursor.next_row()? else { return Ok(false) };
+            let mut value = Nullable::new(0_i32);
+            row.get_data(1, &mut value)?;
+            Ok(value.into_opt().is_some())
+        };
+        // Db2 for z/OS and for i count as standard, and need their table too.
+        [Kind::Db2.no_table(), ""].into_iter().find_map(|from| is_misread(from).ok()) == Some(true)
     }
 
     pub(super) fn odbc(&self) -> &Connection<'static> {

@@ -13,6 +13,7 @@ use super::flavour::{self, Flavour, Kind, Words};
 use super::wire::Wire;
 use super::{catalog, insert};
 use crate::engine::{Connection, Field, Insertion, Purpose, Reply, Syntax};
+use crate::mysql::snapshot;
 use crate::policies::partly_hidden;
 
 /// Work between two calls to the driver ends by itself within this time.
@@ -22,6 +23,7 @@ pub(super) struct Session {
     pub(super) wire: Wire,
     pub(super) flavour: Box<dyn Flavour>,
     syntax: Arc<dyn Syntax>,
+    is_snapshot: bool,
 }
 
 impl Session {
@@ -34,7 +36,7 @@ impl Session {
                 "the driver changes text outside ASCII. Use its Unicode version, and set its character set to UTF-8",
             ));
         }
-        Ok(Self { syntax: flavour.syntax(), wire, flavour })
+        Ok(Self { syntax: flavour.syntax(), wire, flavour, is_snapshot: false })
     }
 
     fn words(&self, sql: &str) -> Result<Words> {
@@ -99,6 +101,7 @@ impl Connection for Session {
     }
 
     async fn begin(&mut self, purpose: Purpose, lock_timeout: Duration) -> Result<()> {
+        self.is_snapshot = purpose == Purpose::Snapshot;
         self.flavour.begin(&self.wire, purpose, lock_timeout).await
     }
 
@@ -159,11 +162,32 @@ impl Connection for Session {
         match self.wire.kind {
             Kind::SqlServer => crate::sqlserver::rights::check_readable(self, &table.name).await,
             Kind::Oracle => crate::oracle::rights::check_readable(self, &table.name).await,
+            Kind::MySql if self.is_snapshot => snapshot::check_table(self, table).await,
             _ if table.is_view => self.flavour.check_readable(table),
-            _ => match self.row_filter(&table.name).await? {
-                Some(filter) => Err(partly_hidden(&table.name, &filter)),
-                None => self.flavour.check_readable(table),
-            },
+            _ => {
+                let disguise = match self.row_filter(&table.name).await? {
+                    None => self.flavour.mask(&self.wire, &table.name).await?,
+                    filter => filter,
+                };
+                match disguise {
+                    Some(disguise) => Err(partly_hidden(&table.name, &disguise)),
+                    None => self.flavour.check_readable(table),
+                }
+            }
+        }
+    }
+
+    async fn check_query(&mut self, query: &str) -> Result<()> {
+        match self.wire.kind {
+            Kind::MySql if self.is_snapshot => snapshot::check_query(self, query).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn update_filter(&mut self, name: &TableName) -> Result<Option<String>> {
+        match self.wire.kind {
+            Kind::Oracle => crate::oracle::rights::update_filter(self, name).await,
+            _ => self.row_filter(name).await,
         }
     }
 

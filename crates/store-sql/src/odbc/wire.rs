@@ -31,6 +31,10 @@ impl Origin {
         Self { options: options.into(), kind: kind.into() }
     }
 
+    pub(super) fn allows_unchecked_loads(&self) -> bool {
+        self.options.allows_unchecked_loads
+    }
+
     pub(super) async fn open(&self) -> Result<Wire> {
         let (options, known) = (self.options.clone(), self.kind.get().copied());
         let opening = Thread::start(move || Driver::connect(&options, known));

@@ -8,6 +8,7 @@ use stores::{Dialect, ErrorKind, ForeignKey, Generation, Result, Structure, Tabl
 use super::fault::{code, fault};
 use super::session::Session;
 use super::structure::{self, Catalog, Record};
+use super::syntax::OracleSyntax;
 use super::{claims, syntax};
 use crate::engine::Beneath;
 
@@ -174,27 +175,47 @@ impl Session {
         if_allowed(seconds.map(Duration::from_secs))
     }
 
-    /// Only a definition moves the counter, so that waits for the commit. Taking a number shows where it stands.
     pub(super) fn advance_counter(&mut self, name: &TableName) -> Result<Vec<String>> {
-        let Some(identity) = self.about(IDENTITY, name)?.pop() else { return Ok(Vec::new()) };
-        if identity["generation_type"] == *"ALWAYS" {
-            return Ok(Vec::new());
-        }
-        let (table, column) = (self.syntax.table(name), &identity["column_name"]);
-        let quoted = self.syntax.identifier(column);
-        let restart = syntax::restart(&table, &quoted, identity["default_on_null"] == *"YES");
+        let restart = Restart::find(&self.syntax, &self.user, name, |sql| self.records(sql, &[]))?;
+        let Some(Restart { sql, note }) = restart else { return Ok(Vec::new()) };
+        self.after_commit.push(sql);
+        Ok(note.into_iter().collect())
+    }
+}
+
+/// What moves a counter past the loaded numbers. Only a definition does, so it must wait for the commit.
+pub(crate) struct Restart {
+    pub(crate) sql: String,
+    /// For a user who does not own the table.
+    pub(crate) note: Option<String>,
+}
+
+impl Restart {
+    /// `None` if the counter is past them. Taking a number shows where it stands.
+    pub(crate) fn find(
+        dialect: &OracleSyntax,
+        user: &str,
+        name: &TableName,
+        ask: impl Fn(&str) -> Result<Vec<Record>>,
+    ) -> Result<Option<Self>> {
+        let identity = ask(&with_names(IDENTITY, name))?.pop();
+        let Some(identity) = identity.filter(|row| row["generation_type"] != *"ALWAYS") else {
+            return Ok(None);
+        };
+        let (table, column) = (dialect.table(name), &identity["column_name"]);
+        let quoted = dialect.identifier(column);
         let sequence = TableName { table: identity["sequence_name"].to_owned(), ..name.clone() };
-        let behind = is_behind(&table, &quoted, &self.syntax.table(&sequence));
-        match self.records(&behind, &[]) {
-            Ok(rows) if rows.iter().all(|row| row["behind"] == *"0") => return Ok(Vec::new()),
+        match ask(&is_behind(&table, &quoted, &dialect.table(&sequence))) {
+            Ok(rows) if rows.iter().all(|row| row["behind"] == *"0") => return Ok(None),
             Err(error) if error.kind() != ErrorKind::QueryFailed => return Err(error),
-            _ => self.after_commit.push(restart.clone()),
+            _ => {}
         }
+        let sql = syntax::restart(&table, &quoted, identity["default_on_null"] == *"YES");
         let note = format!(
             "The counter of column {column} may be behind the loaded numbers. \
-             Unless this user may alter the table, its owner must run: {restart}"
+             Unless this user may alter the table, its owner must run: {sql}"
         );
-        Ok((name.schema.as_ref() != Some(&self.user)).then_some(note).into_iter().collect())
+        Ok(Some(Self { sql, note: (name.schema.as_deref() != Some(user)).then_some(note) }))
     }
 }
 

@@ -139,6 +139,10 @@ impl Connection for OracleConnection {
         rights::row_filter(self, name).await
     }
 
+    async fn update_filter(&mut self, name: &TableName) -> Result<Option<String>> {
+        rights::update_filter(self, name).await
+    }
+
     async fn referrers(&mut self, name: &TableName) -> Result<Vec<(TableName, ForeignKey)>> {
         let parent = name.clone();
         let seen = self.thread.call(move |session| session.referrers(&parent)).await?;

@@ -6,13 +6,10 @@ use super::catalog::{HIDDEN, with_names};
 use crate::engine::Connection;
 use crate::policies::partly_hidden;
 
-/// The policies of Virtual Private Database and of Real Application Security, on queries or on another `:statement`.
-pub(super) const POLICIES: [&str; 2] = [
-    "SELECT policy_name FROM all_policies \
-     WHERE object_owner = :1 AND object_name = :2 AND enable = 'YES' AND 'YES' IN (sel, :statement)",
-    "SELECT p.policy FROM all_xs_applied_policies p \
-     WHERE p.schema = :1 AND p.object = :2 AND status = 'ENABLED' AND 'YES' IN (sel, :statement)",
-];
+/// The policies on queries or on another `:statement`. Every user can read this view, and beside those of Virtual
+/// Private Database it has those of Real Application Security, as the types `XDS1` to `XDS3`.
+pub(super) const POLICIES: &str = "SELECT policy_name FROM all_policies \
+    WHERE object_owner = :1 AND object_name = :2 AND enable = 'YES' AND 'YES' IN (sel, :statement)";
 /// The policies of Label Security in the whole database, of which every user can learn.
 pub(super) const LABEL_POLICIES: &str =
     "SELECT policy_name FROM user_sa_session WHERE NVL(privs, '-') NOT LIKE '%FULL%'";
@@ -24,6 +21,19 @@ pub(super) const NOT_EXEMPT: &str =
 pub(super) const REDACTIONS: &str = "SELECT policy_name FROM redaction_policies \
     WHERE object_owner = :1 AND object_name = :2 AND TRIM(enable) = 'YES' \
     AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT REDACTION POLICY')";
+/// Gives a row unless the edition lacks Data Redaction, or the user is exempt from it.
+pub(super) const MAY_REDACT: &str = "SELECT 'x' FROM dual \
+    WHERE NOT EXISTS (SELECT 1 FROM v$option WHERE parameter = 'Data Redaction' AND value = 'FALSE') \
+    AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT REDACTION POLICY')";
+/// Gives a row where Label Security is turned on.
+pub(super) const HAS_LABELS: &str =
+    "SELECT 'x' FROM v$option WHERE parameter = 'Oracle Label Security' AND value = 'TRUE'";
+/// `ALL_TRIGGERS` leaves out the tables that a user reaches only by a right on any table.
+pub(super) const DELETE_TRIGGERS: &str = "SELECT 'trigger ' || trigger_name FROM all_triggers \
+    WHERE table_owner = :1 AND table_name = :2 AND status = 'ENABLED' AND triggering_event LIKE '%DELETE%' \
+    UNION ALL SELECT 'triggers that this user sees only with a right on the table itself' FROM dual WHERE USER <> :1 \
+    AND NOT EXISTS (SELECT 1 FROM all_tab_privs WHERE table_schema = :1 AND table_name = :2) \
+    AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'CREATE ANY TRIGGER')";
 /// The foreign keys that a delete would follow, whoever may see their tables.
 pub(super) const CASCADES: &str = "SELECT c.owner, c.table_name FROM dba_constraints c \
     JOIN dba_constraints p ON p.owner = c.r_owner AND p.constraint_name = c.r_constraint_name \
@@ -78,19 +88,48 @@ async fn filter(
     let filters = |policy: &String| {
         format!("policy {policy} filters its rows, and this user lacks EXEMPT ACCESS POLICY")
     };
-    for sql in POLICIES.map(|sql| sql.replace(":statement", statement)) {
-        if let Some(policy) = policies(session, &sql, name).await?.unwrap_or_default().first() {
-            return Ok(Some(filters(policy)));
-        }
+    let sql = POLICIES.replace(":statement", statement);
+    match policies(session, &sql, name).await?.as_deref() {
+        None => return Ok(Some(unknown("SYS.ALL_POLICIES", "a policy filters its rows"))),
+        Some([policy, ..]) => return Ok(Some(filters(policy))),
+        Some([]) => {}
     }
-    let binding = policies(session, LABEL_POLICIES, name).await?.unwrap_or_default();
+    let Some(binding) = policies(session, LABEL_POLICIES, name).await? else {
+        let may_bind = may_find(session, &format!("{HAS_LABELS} {NOT_EXEMPT}"), name).await?;
+        return Ok(may_bind.then(|| unknown("LBACSYS.USER_SA_SESSION", "labels filter its rows")));
+    };
     let Some(any) = binding.first() else { return Ok(None) };
     Ok(match policies(session, LABELLED, name).await? {
         Some(applied) => applied.iter().find(|policy| binding.contains(policy)).map(filters),
-        None => Some(format!(
-            "without SELECT on LBACSYS.DBA_SA_TABLE_POLICIES, this user cannot see whether policy {any} filters its rows"
+        None => Some(unknown(
+            "LBACSYS.DBA_SA_TABLE_POLICIES",
+            &format!("policy {any} filters its rows"),
         )),
     })
+}
+
+fn unknown(view: &str, what: &str) -> String {
+    format!("without SELECT on {view}, this user cannot see whether {what}")
+}
+
+/// Why a query may give other values than the table has.
+async fn redaction(session: &mut dyn Connection, name: &TableName) -> Result<Option<String>> {
+    let redacts = |policy| {
+        format!("policy {policy} redacts its values, and this user lacks EXEMPT REDACTION POLICY")
+    };
+    Ok(match ask(session, REDACTIONS, name).await? {
+        Some(policies) => policies.concat().pop().map(redacts),
+        None => may_find(session, MAY_REDACT, name)
+            .await?
+            .then(|| unknown("SYS.REDACTION_POLICIES", "a policy redacts its values")),
+    })
+}
+
+pub(crate) async fn update_filter(
+    session: &mut dyn Connection,
+    name: &TableName,
+) -> Result<Option<String>> {
+    filter(session, name, "upd").await
 }
 
 pub(crate) async fn row_filter(
@@ -101,13 +140,8 @@ pub(crate) async fn row_filter(
 }
 
 pub(crate) async fn check_readable(session: &mut dyn Connection, name: &TableName) -> Result<()> {
-    let redacts = |policy| {
-        format!("policy {policy} redacts its values, and this user lacks EXEMPT REDACTION POLICY")
-    };
     let disguise = match filter(session, name, "sel").await? {
-        None => {
-            ask(session, REDACTIONS, name).await?.unwrap_or_default().concat().pop().map(redacts)
-        }
+        None => redaction(session, name).await?,
         filter => filter,
     };
     let Some(disguise) = disguise else { return Ok(()) };

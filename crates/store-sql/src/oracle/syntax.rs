@@ -12,7 +12,7 @@ use super::insert::{Bind, EMPTY};
 use super::types::{self, FIRST_WITH_BOOLEAN, Type, Zone};
 use super::values::{self, Checked};
 use crate::counters::sole_identity;
-use crate::engine::{Beneath, Lexicon, Savepoint, Split, Stage, Syntax};
+use crate::engine::{Among, Beneath, Lexicon, Savepoint, Split, Stage, Syntax, Triggers};
 
 pub(super) const ENGINE: &str = "oracle";
 pub(super) const STAGE_PREFIX: &str = "ORA$PTT_TRANSLOAD_";
@@ -225,6 +225,24 @@ impl Syntax for OracleSyntax {
 
     fn beneath(&self, view: &TableName) -> Option<Beneath> {
         Some(super::catalog::beneath(view))
+    }
+
+    /// `TEXT_VC` is only the start of a long view, so the time of its last definition comes too.
+    fn views(&self, among: Among) -> Option<String> {
+        Some(format!(
+            "SELECT o.last_ddl_time, v.text_vc FROM all_views v JOIN all_objects o \
+             ON o.owner = v.owner AND o.object_name = v.view_name AND o.object_type = 'VIEW' WHERE {}",
+            among("v.view_name")
+        ))
+    }
+
+    fn delete_triggers(&self, table: &TableName) -> Option<Triggers> {
+        Some(Triggers::listed(super::catalog::with_names(super::rights::DELETE_TRIGGERS, table)))
+    }
+
+    /// Without a limit it would wait for ever.
+    fn bar_referrers(&self, child: &TableName, _doomed: &str) -> Option<String> {
+        Some(format!("LOCK TABLE {} IN SHARE MODE WAIT 60", self.table(child)))
     }
 
     fn split(&self) -> Split {

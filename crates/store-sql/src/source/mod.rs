@@ -11,8 +11,10 @@ use stores::{
 };
 
 pub(crate) use self::picker::Picker;
+pub(crate) use self::watermark::reaches;
 use crate::engine::{Field, Purpose};
 use crate::link::Lease;
+use crate::mentions::Mentions;
 use crate::script::{self, Piece};
 use crate::snapshot::SqlSnapshot;
 
@@ -67,6 +69,7 @@ impl SqlSource {
                         ErrorKind::QueryFailed.because("the last statement must give rows"),
                     ));
                 }
+                link.connection.check_query(&query.sql).await?;
                 (Rows::Query { preparation, query }, fields)
             }
         };
@@ -157,6 +160,10 @@ impl Source for SqlSource {
         let mut parts = vec![self.link.syntax.engine().to_owned(), self.server(), self.relation()];
         if let Rows::Query { preparation, .. } = &self.rows {
             parts.extend(preparation.iter().map(|piece| piece.sql.clone()));
+        }
+        if !matches!(&self.rows, Rows::Table(table) if !table.is_view) {
+            let relation = self.relation();
+            parts.extend(Mentions::of(&mut *self.link.connection, &relation).await?.views);
         }
         Ok(parts.join("\0"))
     }

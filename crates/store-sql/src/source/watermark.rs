@@ -6,10 +6,11 @@
 use std::time::Duration;
 
 use rows::{LogicalType, TextReader, Value};
-use stores::{ErrorKind, Increment, Result, Watermark};
+use stores::{ColumnStructure, ErrorKind, Increment, Result, Watermark};
 use tokio::time::{Instant, sleep};
 
 use super::SqlSource;
+use crate::engine::Syntax;
 
 /// Most writers end at once, and waiting for them lets the watermark of a busy table advance.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -23,15 +24,7 @@ impl SqlSource {
         let (syntax, column) = (self.link.syntax.clone(), self.columns[increment.column].clone());
         let scale = Scale::of(&column.logical).ok_or_else(|| Increment::unfit(&column.name))?;
         let value = syntax.sortable(&syntax.identifier(&column.name), &column.logical);
-        // An engine can refuse a time with more digits than its column has.
-        let step = match column.logical {
-            LogicalType::Timestamp { precision } => SECOND / 10_i128.pow(precision.into()),
-            _ => 1,
-        };
-        let bound = |point: i128| {
-            let (text, logical) = scale.spell(point - point.rem_euclid(step));
-            syntax.literal(&text, &logical).map(|literal| syntax.sortable(&literal, &logical))
-        };
+        let bound = |point| scale.bound(&*syntax, &column.logical, point);
         // Rows dated in the future would carry the watermark past rows yet to come. They are read every time.
         let plausible = match scale {
             Scale::Number => format!("{value} IS NOT NULL"),
@@ -97,6 +90,16 @@ impl SqlSource {
     }
 }
 
+/// A condition that holds when a column is at or past a watermark, if the two can be compared.
+pub(crate) fn reaches(syntax: &dyn Syntax, column: &ColumnStructure, mark: &str) -> Option<String> {
+    let scale = Scale::of(&column.logical)?;
+    let bound = scale.bound(syntax, &column.logical, scale.read(mark)?).ok()?;
+    Some(format!(
+        "{} >= {bound}",
+        syntax.sortable(&syntax.identifier(&column.name), &column.logical)
+    ))
+}
+
 /// How a column's values lie on a line of microseconds, or of whole units.
 #[derive(Clone, Copy, PartialEq)]
 enum Scale {
@@ -122,6 +125,17 @@ impl Scale {
             Self::Number => increment.overlap_units().into(),
             _ => i128::from(increment.overlap_seconds()) * SECOND,
         }
+    }
+
+    /// The SQL for a value at or below a point, to compare with a column of this type.
+    fn bound(self, syntax: &dyn Syntax, column: &LogicalType, point: i128) -> Result<String> {
+        // An engine can refuse a time with more digits than its column has.
+        let step = match *column {
+            LogicalType::Timestamp { precision } => SECOND / 10_i128.pow(precision.into()),
+            _ => 1,
+        };
+        let (text, logical) = self.spell(point - point.rem_euclid(step));
+        syntax.literal(&text, &logical).map(|literal| syntax.sortable(&literal, &logical))
     }
 
     /// The point at or below a value.

@@ -13,7 +13,10 @@ use super::definition::{self, Definition};
 use super::fault::Worded;
 use super::read;
 use super::syntax::{ENGINE, SqliteSyntax, string};
-use crate::engine::{Beneath, Field};
+use crate::engine::{Beneath, Field, Triggers};
+
+/// What a table's structure says of `ON CONFLICT IGNORE` and `REPLACE`.
+pub(super) const HIDES_CONFLICTS: &str = "its ON CONFLICT clauses";
 
 /// A database file, by whichever driver it is open.
 pub(crate) trait Pragmas {
@@ -119,6 +122,7 @@ pub(crate) fn describe(
     }
     let triggers = "SELECT 'trigger ' || name FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE";
     let mut left_out = names(db, triggers, table)?;
+    left_out.extend(definition.hides_conflicts().then(|| HIDES_CONFLICTS.to_owned()));
     left_out.extend((kind == "virtual").then(|| "the module of a virtual table".to_owned()));
     Ok(Structure {
         engine: ENGINE.to_owned(),
@@ -338,4 +342,12 @@ pub(super) fn references(db: &Connection) -> Result<Vec<Reference>> {
 pub(super) fn has_rowid(db: &Connection, table: &str) -> Result<bool> {
     let sql = "SELECT name FROM pragma_table_list(?1) WHERE schema = 'main' AND wr";
     Ok(names(db, sql, table)?.is_empty())
+}
+
+pub(super) fn delete_triggers(table: &TableName) -> Triggers {
+    let listed = Triggers::listed(format!(
+        "SELECT 'trigger ' || name, sql FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = {} COLLATE NOCASE",
+        string(&table.table)
+    ));
+    Triggers { is_on_delete: Some(definition::is_on_delete), ..listed }
 }

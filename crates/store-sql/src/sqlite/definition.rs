@@ -63,6 +63,13 @@ pub(super) fn deletes_from(trigger: &str) -> Vec<String> {
     terms(trigger).windows(3).filter(is_delete).map(|words| unquoted(words[2])).collect()
 }
 
+/// Whether a delete fires a trigger. These words are reserved, so the first of them is its event.
+pub(super) fn is_on_delete(trigger: &str) -> bool {
+    let mut words = terms(trigger).into_iter().map(str::to_ascii_lowercase);
+    let event = words.find(|word| matches!(word.as_str(), "delete" | "insert" | "update"));
+    event.is_none_or(|event| event == "delete")
+}
+
 impl<'a> Definition<'a> {
     pub(super) fn parse(sql: &'a str) -> Self {
         let items = terms(terms(sql).into_iter().find_map(inside).unwrap_or_default());
@@ -79,6 +86,14 @@ impl<'a> Definition<'a> {
         let (rest, _) = after(self.0.get(column)?, "collate").last()?;
         let name = rest.first()?.trim_matches(['"', '\'', '`', '[', ']']);
         (!name.eq_ignore_ascii_case("binary")).then_some(name)
+    }
+
+    /// Whether a constraint has it drop a row or change a value, and not fail.
+    pub(super) fn hides_conflicts(&self) -> bool {
+        let mut clauses = self.0.iter().flat_map(|item| item.windows(3));
+        clauses.any(|words| {
+            matches!(&*words.join(" ").to_lowercase(), "on conflict ignore" | "on conflict replace")
+        })
     }
 
     pub(super) fn checks(&self, table: &str) -> Vec<Check> {

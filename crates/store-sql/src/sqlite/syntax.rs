@@ -9,7 +9,7 @@ use stores::{
 
 use super::types::{self, Affinity};
 use super::write;
-use crate::engine::{Beneath, Insertion, Lexicon, Split, Stage, Syntax};
+use crate::engine::{Among, Beneath, Insertion, Lexicon, Split, Stage, Syntax, Triggers};
 
 pub(super) const ENGINE: &str = "sqlite";
 pub(super) const LEXICON: Lexicon =
@@ -159,6 +159,33 @@ impl Syntax for SqliteSyntax {
 
     fn beneath(&self, view: &TableName) -> Option<Beneath> {
         Some(super::catalog::beneath(view))
+    }
+
+    fn views(&self, among: Among) -> Option<String> {
+        let named = among("name COLLATE NOCASE");
+        Some(format!("SELECT sql FROM sqlite_schema WHERE type = 'view' AND {named}"))
+    }
+
+    fn delete_triggers(&self, table: &TableName) -> Option<Triggers> {
+        Some(super::catalog::delete_triggers(table))
+    }
+
+    /// A file has one writer at a time.
+    fn bar_referrers(&self, _child: &TableName, _doomed: &str) -> Option<String> {
+        None
+    }
+
+    /// `OR ABORT` would overrule the statements of its triggers too.
+    fn check_writable(&self, table: &Structure) -> Result<()> {
+        match table.left_out.iter().any(|part| part == super::catalog::HIDES_CONFLICTS) {
+            true => Err(ErrorKind::InvalidInput
+                .because(format!(
+                    "ON CONFLICT IGNORE or REPLACE would have {} drop or change rows without an error",
+                    table.name
+                ))
+                .and("Load a table without that clause, and go on with SQLQuery")),
+            false => Ok(()),
+        }
     }
 
     fn split(&self) -> Split {

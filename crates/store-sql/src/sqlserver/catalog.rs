@@ -86,6 +86,13 @@ pub(super) const LEFT_OUT: &str = "\
     UNION ALL SELECT 'the system versioning of column', name FROM sys.columns
         WHERE object_id = @id AND generated_always_type <> 0";
 
+pub(super) const DELETE_TRIGGERS: &str = "\
+    SELECT 'trigger ' + g.name FROM sys.triggers g JOIN sys.trigger_events e ON e.object_id = g.object_id
+        WHERE g.parent_id = @id AND g.is_disabled = 0 AND e.type_desc = 'DELETE'
+    UNION ALL SELECT 'a trigger that this user cannot see' WHERE OBJECTPROPERTY(@id, 'TableDeleteTriggerCount') > (
+        SELECT COUNT(*) FROM sys.triggers g JOIN sys.trigger_events e ON e.object_id = g.object_id
+        WHERE g.parent_id = @id AND e.type_desc = 'DELETE')";
+
 pub(super) const GENERATION: &str =
     "SELECT object_id, create_date FROM sys.objects WHERE object_id = @id";
 
@@ -128,8 +135,12 @@ pub(super) async fn about(
     name: &TableName,
     sql: &str,
 ) -> Result<Vec<Row>> {
-    let name = string(&session.syntax().table(name));
-    rows(session, &format!("DECLARE @id int = OBJECT_ID({name}); {sql}")).await
+    let sql = with_id(&session.syntax().table(name), sql);
+    rows(session, &sql).await
+}
+
+pub(super) fn with_id(table: &str, sql: &str) -> String {
+    format!("DECLARE @id int = OBJECT_ID({}); {sql}", string(table))
 }
 
 pub(super) async fn describe(session: &mut Session, query: &str) -> Result<Vec<Field>> {

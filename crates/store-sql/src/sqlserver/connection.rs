@@ -29,9 +29,9 @@ pub(crate) const SETTINGS: &str = "SET ANSI_NULLS ON; SET ANSI_NULL_DFLT_ON ON; 
     SET ANSI_WARNINGS ON; SET ARITHABORT ON; SET CONCAT_NULL_YIELDS_NULL ON; SET QUOTED_IDENTIFIER ON; \
     SET NUMERIC_ROUNDABORT OFF; SET IMPLICIT_TRANSACTIONS OFF; SET NOCOUNT OFF; SET XACT_ABORT ON; \
     SET TEXTSIZE 2147483647";
-pub(super) const DATABASE: &str = "SELECT collation_name, snapshot_isolation_state, \
+pub(crate) const DATABASE: &str = "SELECT collation_name, snapshot_isolation_state, \
     is_read_committed_snapshot_on, is_read_only FROM sys.databases WHERE name = DB_NAME()";
-const LOCKING: &str = "SERIALIZABLE";
+pub(crate) const LOCKING: &str = "SERIALIZABLE";
 const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Session {
@@ -45,7 +45,7 @@ pub(super) struct Session {
 
 /// What the database was like at the login.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Database {
+pub(crate) struct Database {
     /// Whether its code page is 1252.
     pub(super) is_western: bool,
     allows_snapshots: bool,
@@ -54,7 +54,18 @@ pub(super) struct Database {
 }
 
 impl Database {
-    fn isolation(self, purpose: Purpose) -> Result<&'static str> {
+    /// From the answer to [`DATABASE`]. A bit is a word or a digit, by the driver.
+    pub(crate) fn of(row: &[String]) -> Self {
+        let is = |place: usize| row.get(place).is_some_and(|flag| flag == "1" || flag == "true");
+        Self {
+            is_western: row.first().is_some_and(|collation| is_western(collation)),
+            allows_snapshots: is(1),
+            has_statement_snapshots: is(2),
+            is_read_only: is(3),
+        }
+    }
+
+    pub(crate) fn isolation(self, purpose: Purpose) -> Result<&'static str> {
         match purpose {
             _ if self.is_read_only => Ok("READ COMMITTED"),
             Purpose::Write => Ok("READ COMMITTED"),
@@ -79,15 +90,9 @@ impl Session {
             is_put_off: false,
         };
         let sql = format!("{SETTINGS}; {DATABASE}");
-        if let [row] = &texts(&mut session, &sql).await?[..]
-            && let [collation, snapshots, statement_snapshots, read_only] = &row[..]
-        {
-            session.database = Database {
-                is_western: collation.as_deref().is_some_and(is_western),
-                allows_snapshots: snapshots.as_deref() == Some("1"),
-                has_statement_snapshots: statement_snapshots.as_deref() == Some("true"),
-                is_read_only: read_only.as_deref() == Some("true"),
-            };
+        if let [row] = &texts(&mut session, &sql).await?[..] {
+            let row: Vec<_> = row.iter().map(|value| value.clone().unwrap_or_default()).collect();
+            session.database = Database::of(&row);
         }
         Ok(session)
     }
@@ -276,8 +281,7 @@ impl Connection for Session {
         };
         self.hold(&format!("table {name}"), mode, true).await?;
         if access == Access::Replace {
-            // A shared lock on the whole table keeps out writers that know nothing of ours.
-            self.command(&format!("SELECT TOP (1) 1 FROM {name} WITH (TABLOCK, HOLDLOCK)")).await?;
+            self.command(&self.syntax.bar_writers(&table.name)).await?;
         }
         Ok(())
     }

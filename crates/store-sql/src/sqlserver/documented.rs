@@ -1,7 +1,10 @@
 //! The catalog queries, against the pages "sys.… (Transact-SQL)" of Microsoft's reference.
 
+use super::syntax::TransactSql;
+use super::times::Precision;
 use super::{catalog, connection, rights};
 use crate::documented::{View, strangers};
+use crate::engine::Syntax;
 
 /// With the columns that a view inherits from `sys.objects` or `sys.columns`.
 const VIEWS: &[View] = &[
@@ -50,8 +53,10 @@ const VIEWS: &[View] = &[
     ("sys.schemas", "name schema_id"),
     ("sys.security_policies", "object_id is_enabled"),
     ("sys.security_predicates", "object_id target_object_id predicate_type"),
-    ("sys.triggers", "name parent_id"),
+    ("sys.trigger_events", "object_id type_desc"),
+    ("sys.triggers", "name object_id parent_id is_disabled"),
     ("sys.types", "name user_type_id schema_id is_user_defined"),
+    ("sys.views", "name object_id modify_date"),
 ];
 
 #[test]
@@ -66,6 +71,8 @@ fn queries_name_only_documented_views_and_columns() {
         catalog::CHECKS,
         catalog::LEFT_OUT,
         catalog::GENERATION,
+        catalog::DELETE_TRIGGERS,
+        &TransactSql { times: Precision::Exact }.views(&|column| column.to_owned()).unwrap(),
         &catalog::listing(None, None),
         &catalog::listing(Some("s"), Some("t")),
         &catalog::beneath("[s].[v]").query,

@@ -8,7 +8,9 @@ use stores::{
 
 use super::times::{Moment, Precision};
 use super::types::{self, Text, Type, is_western};
-use crate::engine::{Beneath, Insertion, Lexicon, Savepoint, Split, Stage, Syntax};
+use crate::engine::{
+    Among, Beneath, Insertion, Lexicon, Savepoint, Split, Stage, Syntax, Triggers,
+};
 
 const STAGE: &str = "#transload_stage";
 
@@ -33,8 +35,13 @@ impl TransactSql {
         format!("({})", columns.iter().map(column).collect::<Vec<_>>().join(", "))
     }
 
+    /// A shared lock on the whole table keeps out writers that know nothing of our locks.
+    pub(crate) fn bar_writers(self, table: &TableName) -> String {
+        format!("SELECT TOP (1) 1 FROM {} WITH (TABLOCK, HOLDLOCK)", self.table(table))
+    }
+
     /// Whether a batch is sure to change nothing. Statements need no semicolons, so every word counts.
-    pub(super) fn only_reads(self, batch: &str) -> bool {
+    pub(crate) fn only_reads(self, batch: &str) -> bool {
         const WRITES: [&str; 12] = [
             "insert", "update", "delete", "merge", "into", "truncate", "exec", "execute", "create",
             "alter", "drop", "begin",
@@ -186,6 +193,23 @@ impl Syntax for TransactSql {
 
     fn beneath(&self, view: &TableName) -> Option<Beneath> {
         Some(super::catalog::beneath(&self.table(view)))
+    }
+
+    /// The time shows a change also to a role that may not see the definition.
+    fn views(&self, among: Among) -> Option<String> {
+        Some(format!(
+            "SELECT modify_date, OBJECT_DEFINITION(object_id) FROM sys.views WHERE {}",
+            among("name")
+        ))
+    }
+
+    fn delete_triggers(&self, table: &TableName) -> Option<Triggers> {
+        let sql = super::catalog::with_id(&self.table(table), super::catalog::DELETE_TRIGGERS);
+        Some(Triggers::listed(sql))
+    }
+
+    fn bar_referrers(&self, child: &TableName, _doomed: &str) -> Option<String> {
+        Some(self.bar_writers(child))
     }
 
     fn split(&self) -> Split {

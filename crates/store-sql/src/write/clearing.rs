@@ -35,7 +35,7 @@ impl Deletion<'_> {
             false => Vec::new(),
         };
         let is_filtered = self.refuse_filters(link, &beneath).await?;
-        let watch = Watch::start(link, &beneath).await?;
+        let watch = Watch::start(link, &beneath, &doomed).await?;
         let referrers = link.connection.referrers(&self.table.name).await?;
         for (child, _) in referrers.iter().filter(|(_, key)| reaches_on(key)) {
             if let Some(filter) = link.connection.row_filter(child).await?
@@ -46,6 +46,7 @@ impl Deletion<'_> {
                     self.table.name
                 )));
             }
+            bar_referrers(link, child, &doomed).await?;
         }
         let seen: Vec<_> = referrers.iter().map(|(child, _)| child.clone()).collect();
         if let Some(refusal) = hidden::cascade(link, &self.table.name, &seen).await?
@@ -185,6 +186,13 @@ impl Deletion<'_> {
 }
 
 pub(super) const ADVICE: &str = "Use MergeKeys without DeleteMissing, or remove those rows first";
+
+/// A row that another session added between our check and the delete would go with its parent, unseen.
+pub(super) async fn bar_referrers(link: &mut Link, child: &TableName, doomed: &str) -> Result<()> {
+    let Some(sql) = link.syntax.bar_referrers(child, doomed) else { return Ok(()) };
+    let barred = link.execute(&sql).await.map(drop);
+    barred.map_err(|error| error.at(format_args!("keeping the delete from cascading into {child}")))
+}
 
 /// The rows, called `t`, that refer to some row by a key of their table.
 pub(super) fn referring(syntax: &dyn Syntax, table: &TableName, key: &ForeignKey) -> String {

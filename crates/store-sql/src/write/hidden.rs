@@ -25,14 +25,10 @@ pub(super) async fn cascade(
         Err(error) if error.kind() != ErrorKind::QueryFailed => return Err(error),
         Err(_) => {}
     }
-    if let Some(opened) = ways.opened {
-        let known = 1 + reached(link, table).await?.len() as u64;
-        // The first use of a table also opens those that hold its statistics.
-        for _ in 0..2 {
-            if opened_by_delete(link, table, opened).await? <= known {
-                return Ok(None);
-            }
-        }
+    if let Some(opened) = ways.opened
+        && !opens_others(link, table, opened).await?
+    {
+        return Ok(None);
     }
     Ok(Some(
         ErrorKind::InvalidInput
@@ -55,8 +51,16 @@ async fn reached(link: &mut Link, table: &TableName) -> Result<Vec<TableName>> {
     Ok(reached)
 }
 
-async fn opened_by_delete(link: &mut Link, table: &TableName, opened: &str) -> Result<u64> {
-    let before: u64 = link.numbers(opened).await?.concat().iter().sum();
-    link.execute(&format!("DELETE FROM {} WHERE 1 = 0", link.syntax.table(table))).await?;
-    Ok(link.numbers(opened).await?.concat().iter().sum::<u64>().saturating_sub(before))
+/// Whether a delete opens more tables than the foreign keys that the role sees account for.
+pub(super) async fn opens_others(link: &mut Link, table: &TableName, opened: &str) -> Result<bool> {
+    let known = 1 + reached(link, table).await?.len() as u64;
+    // The first use of a table also opens those that hold its statistics.
+    for _ in 0..2 {
+        let before = link.total(opened).await?;
+        link.execute(&format!("DELETE FROM {} WHERE 1 = 0", link.syntax.table(table))).await?;
+        if link.total(opened).await? <= before + known {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

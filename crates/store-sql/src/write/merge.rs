@@ -82,7 +82,7 @@ impl Merge<'_> {
         let absent = format!("{} WHERE {is_new}", staged.stage());
         let outdated = || format!("{pairs} {}", changed(&free));
         let is_filtered = !staged.target.is_view
-            && link.connection.row_filter(&staged.target.name).await?.is_some();
+            && link.connection.update_filter(&staged.target.name).await?.is_some();
         let expected = match is_filtered || is_intercepted(&staged.target) {
             true if free.is_empty() => Some((link.count(&absent).await?, 0)),
             true => Some((link.count(&absent).await?, link.count(&outdated()).await?)),

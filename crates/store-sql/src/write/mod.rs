@@ -1,5 +1,6 @@
 //! Writing into a database, all or nothing.
 
+mod census;
 mod clearing;
 mod hidden;
 mod merge;
@@ -8,6 +9,7 @@ mod records;
 mod removal;
 mod schema;
 mod staged;
+mod triggers;
 mod views;
 mod workspace;
 mod writer;
@@ -18,8 +20,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use stores::{
-    Access, ChunkStream, Dialect, Error, ErrorKind, Generation, Load, NewColumn, Outcome, Result,
-    Rival, Source, Structure, Table, TableName, TableWriter, Transaction, Workspace,
+    Access, Census, ChunkStream, Dialect, Error, ErrorKind, Generation, Load, Mode, NewColumn,
+    Outcome, Result, Rival, Source, Structure, Table, TableName, TableWriter, Transaction,
+    Workspace,
 };
 
 use self::clearing::{ADVICE, Deletion};
@@ -38,6 +41,8 @@ pub(crate) struct SqlTransaction {
     stages: Vec<Structure>,
     /// Whether it has changed rows, which a definition must not commit.
     has_written: bool,
+    /// The last record that it has looked for and not found: the table that it would be of, and its id.
+    awaited: Option<(TableName, String)>,
     /// The statement that is being read.
     reading: String,
 }
@@ -51,6 +56,7 @@ impl SqlTransaction {
             targets: Vec::new(),
             stages: Vec::new(),
             has_written: false,
+            awaited: None,
             reading: String::new(),
         })
     }
@@ -182,9 +188,22 @@ impl Transaction for SqlTransaction {
         }
     }
 
+    async fn census(
+        &mut self,
+        load: &Load,
+        watermark: Option<(usize, &str)>,
+    ) -> Result<Option<Census>> {
+        let Mode::Merge { keys, .. } = &load.mode else { return Ok(None) };
+        let target = self.target(&load.table)?;
+        census::take(&mut self.link, &target, keys, watermark).await.map(Some)
+    }
+
     async fn record(&mut self, table: &Table, kind: &str, key: &str) -> Result<Option<String>> {
         let records = Records::provide(&mut self.link, &table.name).await?;
-        records.read(&mut self.link, &records::id(&table.name, kind, key)).await
+        let id = records::id(&table.name, kind, key);
+        let record = records.read(&mut self.link, &id).await?;
+        self.awaited = record.is_none().then(|| (table.name.clone(), id));
+        Ok(record)
     }
 
     async fn keep_record(
@@ -197,6 +216,7 @@ impl Transaction for SqlTransaction {
         let records = Records::provide(&mut self.link, &table.name).await?;
         let id = records::id(&table.name, kind, key);
         self.has_written = true;
+        self.awaited = None;
         records.delete(&mut self.link, &format!("= '{id}'")).await?;
         records.add(&mut self.link, [&id, &table.name.table, kind, key, json]).await
     }

@@ -9,11 +9,13 @@ use stores::{ColumnStructure, ErrorKind, Filling, Index, Loaded, Result, Structu
 
 use super::clearing::Deletion;
 use super::staged::{Staged, is_intercepted, names, refuse_misspelled};
+use super::triggers::Guard;
 use crate::engine::Insertion;
 use crate::link::Link;
 
 /// The stage's column that is the same in equal rows.
 const IMAGE: (&str, LogicalType) = ("transload_image", LogicalType::Text { max_chars: Some(32) });
+const NEEDS_KEY: &str = "only some of several equal rows are to be removed, which needs a primary key in a table with triggers";
 const MAX_CHANGED: u64 = 1_000_000;
 const ADVICE: &str =
     "Archive and purge those rows first, or choose only rows that nothing depends on";
@@ -23,6 +25,7 @@ pub(super) struct Removal {
     /// A unique key that every row has, or else a column that narrows the search for a row, or else none.
     keys: Vec<ColumnStructure>,
     keyed: bool,
+    triggers: Guard,
 }
 
 impl Removal {
@@ -38,6 +41,7 @@ impl Removal {
                 target.name
             )));
         }
+        let triggers = Guard::start(link, &target.name).await?;
         let columns = |index: &Index| -> Option<Vec<_>> {
             let column = |name: &String| {
                 into.columns.iter().find(|column| column.name == *name && !column.nullable).cloned()
@@ -58,7 +62,7 @@ impl Removal {
         let extra = if keyed { &[][..] } else { &[IMAGE] };
         let staged = Staged::create(link, target, into, extra, Some(&names(&keys))).await?;
         refuse_misspelled(link, &staged.target, &keys).await?;
-        Ok(Self { staged, keys, keyed })
+        Ok(Self { staged, keys, keyed, triggers })
     }
 
     pub(super) async fn add(&mut self, link: &mut Link, mut batch: Batch) -> Result<()> {
@@ -90,8 +94,9 @@ impl Removal {
     }
 
     async fn delete(&self, link: &mut Link, equal: &str) -> Result<u64> {
-        let staged = format!("EXISTS (SELECT 1 FROM {} WHERE {equal})", self.staged.stage());
-        Deletion {
+        let staged = self.is_staged(equal);
+        let before = self.triggers.count(link).await?;
+        let deleted = Deletion {
             table: &self.staged.target,
             condition: Some(&staged),
             sweeps: false,
@@ -99,7 +104,12 @@ impl Removal {
             advice: ADVICE,
         }
         .run(link)
-        .await
+        .await?;
+        self.triggers.check(link, before, deleted).await.map(|()| deleted)
+    }
+
+    fn is_staged(&self, equal: &str) -> String {
+        format!("EXISTS (SELECT 1 FROM {} WHERE {equal})", self.staged.stage())
     }
 
     async fn by_key(&self, link: &mut Link, equal: &str) -> Result<Loaded> {
@@ -145,16 +155,20 @@ impl Removal {
         );
         let surplus = link.numbers(&sql).await?;
         if !surplus.is_empty() && is_intercepted(&staged.target) {
-            return Err(ErrorKind::InvalidInput.because(
-                "only some of several equal rows are to be removed, which needs a primary key in a table with triggers",
-            ));
+            return Err(ErrorKind::InvalidInput.because(NEEDS_KEY));
         }
         let (mut deleted, mut into) = (self.delete(link, equal).await?, staged.into.clone());
         into.columns.retain(|column| !matches!(column.filling, Some(Filling::Generated(_))));
+        let spared: u64 = surplus.iter().map(|row| row[1]).sum();
         for row in surplus {
             for _ in 0..row[1] {
                 deleted -= staged.insert(link, &into, &format!("{number} = {}", row[0])).await?;
             }
+        }
+        // A trigger that the catalog hides may have changed them on their way back.
+        let back = format!("{} WHERE {}", staged.table(), self.is_staged(equal));
+        if spared > 0 && link.count(&back).await? < spared {
+            return Err(ErrorKind::InvalidInput.because(NEEDS_KEY));
         }
         // An equal row that was added after the count has no row in the stage.
         match deleted > staged.rows {

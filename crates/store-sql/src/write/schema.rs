@@ -3,6 +3,7 @@
 use stores::{ErrorKind, NewColumn, Result, Rival, TableName, ddl};
 
 use super::SqlTransaction;
+use super::records::Records;
 
 impl SqlTransaction {
     pub(super) async fn create(
@@ -58,6 +59,15 @@ impl SqlTransaction {
             self.run_definition(&format!("ALTER TABLE {} ADD {column}", syntax.table(name)))
                 .await?;
             notes.extend(note);
+        }
+        // Where that commit has freed the claims, a rival with the same load id may have had its turn.
+        if let Some((table, id)) = &self.awaited
+            && let Some(records) = Records::find(&mut self.link, table).await?
+            && records.read(&mut self.link, id).await?.is_some()
+        {
+            return Err(ErrorKind::QueryFailed
+                .because("another run did this load while the columns were added")
+                .and("Nothing was loaded twice"));
         }
         Ok(notes)
     }

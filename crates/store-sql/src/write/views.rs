@@ -2,7 +2,7 @@
 
 use stores::{ErrorKind, Reaction, Result, TableName};
 
-use super::clearing::{reaches_on, referring};
+use super::clearing::{bar_referrers, reaches_on, referring};
 use crate::link::Link;
 
 const ADVICE: &str = "Load the table itself, or use MergeKeys without DeleteMissing";
@@ -32,7 +32,7 @@ pub(super) async fn beneath(link: &mut Link, view: &TableName) -> Result<Vec<Tab
 }
 
 /// The rows that refer to tables beneath a view. SQL cannot tell which rows of those the view stands for, so they
-/// are counted before the delete and after it.
+/// are counted before the delete and after it, while no other session can change them.
 pub(super) struct Watch(Vec<Referring>);
 
 struct Referring {
@@ -44,11 +44,12 @@ struct Referring {
 }
 
 impl Watch {
-    pub(super) async fn start(link: &mut Link, tables: &[TableName]) -> Result<Self> {
+    pub(super) async fn start(link: &mut Link, tables: &[TableName], doomed: &str) -> Result<Self> {
         let mut watched = Vec::new();
         for parent in tables {
             let referrers = link.connection.referrers(parent).await?;
             for (child, key) in referrers.into_iter().filter(|(_, key)| reaches_on(key)) {
+                bar_referrers(link, &child, doomed).await?;
                 let rows = referring(&*link.syntax, &child, &key);
                 let count = link.count(&rows).await?;
                 let is_blind = (key.on_delete == Reaction::SetDefault && count > 0)

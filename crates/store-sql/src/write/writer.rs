@@ -14,6 +14,8 @@ use super::staged::{Staged, is_indexed, names, refuse_misspelled};
 use crate::engine::Insertion;
 use crate::link::Link;
 
+const MAX_DELETES: usize = 10;
+
 pub(super) struct Writer<'a> {
     link: &'a mut Link,
     target: Structure,
@@ -64,6 +66,9 @@ impl<'a> Writer<'a> {
         if let Some(way) = self.way.take() {
             return Ok(way);
         }
+        if !matches!(self.mode, Mode::Remove | Mode::Delete { .. }) {
+            self.link.syntax.check_writable(&self.target)?;
+        }
         if let Some(defer) = self.deferral() {
             self.link.execute(defer).await?;
         }
@@ -103,19 +108,22 @@ impl<'a> Writer<'a> {
         self.link.syntax.defer_checks().filter(|_| !self.in_parts && *self.mode != Mode::Remove)
     }
 
+    /// Where others can insert meanwhile, the delete may pass one of a transaction's rows and then take another.
+    /// Once no row is left, each such transaction lies wholly before the replace or wholly after it.
     async fn clear(&mut self) -> Result<()> {
-        if let Mode::Replace { by_delete } = self.mode {
-            let (table, checks_wait) = (&self.target, self.deferral().is_some());
-            let deletion = Deletion {
-                table,
-                condition: None,
-                sweeps: !by_delete,
-                checks_wait,
-                advice: ADVICE,
-            };
-            self.loaded.deleted = deletion.run(self.link).await?;
+        let Mode::Replace { by_delete } = self.mode else { return Ok(()) };
+        let (table, checks_wait) = (&self.target, self.deferral().is_some());
+        let deletion =
+            Deletion { table, condition: None, sweeps: !by_delete, checks_wait, advice: ADVICE };
+        for _ in 0..MAX_DELETES {
+            self.loaded.deleted += deletion.run(self.link).await?;
+            if !self.link.syntax.admits_writers() || !self.link.has_rows(&self.into.table).await? {
+                return Ok(());
+            }
         }
-        Ok(())
+        Err(ErrorKind::QueryFailed
+            .because(format!("another program keeps inserting into {}", table.name))
+            .and("Replace its rows while nothing else writes to it"))
     }
 
     /// After a replace, a row that it cannot see would stay at the next one.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use rows::LogicalType;
 use stores::{
-    Access, ColumnStructure, Counter, Dialect, Filling, Index, IndexColumn, NewType, Param,
-    Reaction, Result, Rival, Structure, TableName,
+    Access, ColumnStructure, Counter, Dialect, ErrorKind, Filling, Index, IndexColumn, NewType,
+    Param, Reaction, Result, Rival, Structure, TableName,
 };
 
 use super::claims::{Claims, Grain};
@@ -15,8 +15,8 @@ use super::manual::Manual;
 use super::spelling::{self, lacking, string};
 use super::standard::StandardSql;
 use super::{Flavour, patience};
-use crate::counters::sole_identity;
-use crate::engine::{Beneath, Lexicon, Purpose, Savepoint, Split, Stage, Syntax};
+use crate::counters::{counters, sole_identity};
+use crate::engine::{Among, Beneath, Lexicon, Purpose, Savepoint, Split, Stage, Syntax, Triggers};
 use crate::odbc::insert::Encoder;
 use crate::odbc::structure::Queries;
 use crate::odbc::wire::{Origin, Wire};
@@ -29,6 +29,7 @@ const STAGE: &str = "SESSION.transload_stage";
 const MAX_CHARS: u32 = 8168;
 const MAX_KEY_CHARS: u32 = 250;
 const MAX_DIGITS: u8 = 31;
+const NO_RIGHT: &str = "42501";
 /// `SYSCAT.COLUMNS` gives a length in bytes, and another in the column's own units if it has any.
 const DECLARED: &str = "CASE \
     WHEN typename = 'DECIMAL' THEN 'DECIMAL(' || length || ',' || scale || ')' \
@@ -104,6 +105,27 @@ pub(super) fn queries(table: &TableName) -> Queries {
     }
 }
 
+pub(super) fn masks(table: &TableName) -> String {
+    format!(
+        "SELECT 'column access control masks its values' FROM syscat.tables WHERE {} AND control NOT IN (' ', 'R')",
+        row_of(table)
+    )
+}
+
+/// Gives the number that a counter must restart with, unless it is past the column's highest.
+/// The catalog knows only where its next cache starts, so it may stand anywhere in the one before.
+pub(super) fn restart_point(table: &TableName, column: &str) -> String {
+    let next = "COALESCE(i.nextcachefirstvalue, i.start)";
+    format!(
+        "SELECT CASE WHEN highest < {next} THEN {next} ELSE highest + i.increment END \
+         FROM (SELECT MAX({}) AS highest FROM {}) AS loaded CROSS JOIN syscat.colidentattributes i \
+         WHERE {} AND i.increment > 0 AND highest >= {next} - (i.cache + 1) * i.increment",
+        Db2Sql.identifier(column),
+        Db2Sql.table(table),
+        row_of(table)
+    )
+}
+
 /// Db2 names the current time in two words.
 pub(super) fn filling(sql: &str, logical: &LogicalType) -> Option<Filling> {
     match sql {
@@ -172,10 +194,39 @@ impl Flavour for Db2 {
     async fn row_filter(&self, wire: &Wire, table: &TableName) -> Result<Option<String>> {
         let sql = format!(
             "SELECT 'row access control or a security label filters its rows' FROM syscat.tables \
-             WHERE {} AND (control IN ('R', 'B') OR protectiongranularity IN ('R', 'B'))",
+             WHERE {} AND (control NOT IN (' ', 'C') OR protectiongranularity NOT IN (' ', 'C'))",
             row_of(table)
         );
         Ok(wire.rows(&sql).await?.concat().pop())
+    }
+
+    async fn mask(&self, wire: &Wire, table: &TableName) -> Result<Option<String>> {
+        Ok(wire.rows(&masks(table)).await?.concat().pop())
+    }
+
+    async fn advance_counter(&mut self, wire: &Wire, table: &Structure) -> Result<Vec<String>> {
+        let Some(column) = counters(&table.columns).next() else { return Ok(Vec::new()) };
+        let next = wire.value(&restart_point(&table.name, &column.name)).await?;
+        if next.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sql = format!(
+            "ALTER TABLE {} ALTER COLUMN {} RESTART WITH {}",
+            Db2Sql.table(&table.name),
+            Db2Sql.identifier(&column.name),
+            next.trim_end_matches('.')
+        );
+        // Other errors may have rolled the transaction back.
+        match wire.refusal(&sql).await?.as_deref() {
+            None => Ok(Vec::new()),
+            Some(NO_RIGHT) => Ok(vec![format!(
+                "The user may not move the counter of column {} past the loaded numbers. The table's owner must run: {sql}",
+                column.name
+            )]),
+            Some(state) => {
+                Err(ErrorKind::QueryFailed.because(format!("{sql} failed with SQLSTATE {state}")))
+            }
+        }
     }
 
     fn generation(&self, table: &TableName) -> Option<String> {
@@ -312,6 +363,18 @@ impl Syntax for Db2Sql {
         Some(Beneath::listed(format!(
             "SELECT RTRIM(bschema), bname FROM syscat.tabdep WHERE {} AND btype IN ('A', 'N', 'S', 'T', 'U', 'V', 'W')",
             row_of(view)
+        )))
+    }
+
+    fn views(&self, among: Among) -> Option<String> {
+        Some(format!("SELECT text FROM syscat.views WHERE {}", among("viewname")))
+    }
+
+    /// A trigger on several events has the code `M`.
+    fn delete_triggers(&self, table: &TableName) -> Option<Triggers> {
+        Some(Triggers::listed(format!(
+            "SELECT 'trigger ' || trigname FROM syscat.triggers WHERE {} AND trigevent NOT IN ('I', 'U')",
+            row_of(table)
         )))
     }
 

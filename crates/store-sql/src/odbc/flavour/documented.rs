@@ -75,15 +75,78 @@ fn db2_lists_what_lies_beneath_a_view() {
     assert_eq!(strangers(&Db2Sql.beneath(&table().name).unwrap().query, &views), [""; 0]);
 }
 
+/// The pages of these catalog views.
+#[test]
+fn db2_finds_triggers_masks_and_views() {
+    let views = [
+        ("SYSCAT.TRIGGERS", "trigname tabschema tabname trigevent"),
+        ("SYSCAT.TABLES", "tabschema tabname control"),
+        ("SYSCAT.VIEWS", "viewname text"),
+    ];
+    for sql in [
+        Db2Sql.delete_triggers(&table().name).unwrap().listed.unwrap(),
+        db2::masks(&table().name),
+        Db2Sql.views(&|column| column.to_owned()).unwrap(),
+    ] {
+        assert_eq!(strangers(&sql, &views), [""; 0], "{sql}");
+    }
+}
+
+/// "SYSCAT.COLIDENTATTRIBUTES catalog view", with SQLite to run the query.
+#[test]
+fn a_counter_of_db2_restarts_past_the_loaded_numbers_and_never_goes_back() {
+    let db = rusqlite::Connection::open_in_memory().unwrap();
+    db.execute_batch(
+        r#"ATTACH ':memory:' AS syscat; ATTACH ':memory:' AS s; CREATE TABLE s."a""b" (id);
+           CREATE TABLE syscat.colidentattributes AS
+           SELECT 's' tabschema, 'a"b' tabname, 1 start, 1 increment, 20 cache, 101 nextcachefirstvalue"#,
+    )
+    .unwrap();
+    let sql = db2::restart_point(&table().name, "id");
+    for (highest, next) in [(50, None), (81, Some(101)), (101, Some(102)), (500, Some(501))] {
+        db.execute(r#"INSERT INTO s."a""b" VALUES (?)"#, [highest]).unwrap();
+        let mut query = db.prepare(&sql).unwrap();
+        let found = query.query_map([], |row| row.get::<_, i64>(0)).unwrap().next();
+        assert_eq!(found.map(Result::unwrap), next, "{highest}");
+    }
+}
+
+/// "DESCRIBE TABLE": its output has a column `policy name`.
+#[test]
+fn snowflake_finds_a_masking_policy() {
+    let mask = |name: &str, policy: &str| {
+        let rows =
+            vec![vec!["A".to_owned(), String::new()], vec!["B".to_owned(), policy.to_owned()]];
+        snowflake::mask(&(vec!["name".to_owned(), name.to_owned()], rows))
+    };
+    assert_eq!(mask("policy name", "D.S.P").unwrap(), "policy D.S.P masks its values");
+    assert_eq!(mask("policy name", ""), None);
+    assert!(mask("comment", "").unwrap().contains("does not tell"));
+}
+
 /// "COLUMNS view" of the Information Schema.
 #[test]
 fn snowflake_describes_columns_by_documented_names() {
     let views = [(
         "INFORMATION_SCHEMA.COLUMNS",
-        "table_schema table_name column_name ordinal_position column_default is_nullable data_type \
-         character_maximum_length numeric_precision numeric_scale datetime_precision collation_name is_identity",
+        "table_schema table_name column_name ordinal_position column_default is_nullable data_type is_identity",
     )];
     assert_eq!(strangers(&snowflake::columns(&table().name), &views), [""; 0]);
+}
+
+/// "DESCRIBE TABLE": its `type` is the whole declaration.
+#[test]
+fn snowflake_takes_a_type_with_its_collation_or_fails() {
+    let (mut table, declared) = (table(), "VARCHAR(9) COLLATE 'en-ci'");
+    let answer = |column: &str| {
+        (
+            ["name", "type"].map(String::from).into(),
+            vec![[column, declared].map(String::from).into()],
+        )
+    };
+    assert!(snowflake::declare(&mut table, &answer("other")).is_err());
+    snowflake::declare(&mut table, &answer("id")).unwrap();
+    assert_eq!(table.columns[0].declared, declared);
 }
 
 /// "EQUAL_NULL" follows its arguments' collations. "Collation support": `utf8` compares code points, and a column

@@ -274,6 +274,11 @@ pub(super) trait Flavour: Send + Sync {
         Ok(None)
     }
 
+    /// Why a query may give other values than the table has, as a clause that calls the table "it".
+    async fn mask(&self, _wire: &Wire, _table: &TableName) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Other tables that hold some of a table's rows, and to which foreign keys refer.
     async fn referred_parts(&self, _wire: &Wire, _table: &TableName) -> Result<Vec<TableName>> {
         Ok(Vec::new())

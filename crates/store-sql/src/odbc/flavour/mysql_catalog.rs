@@ -2,6 +2,7 @@
 
 use stores::TableName;
 
+use crate::mysql::snapshot::OTHER_ENGINE;
 use crate::mysql::syntax::{Flavour, string};
 use crate::odbc::structure::Queries;
 
@@ -90,7 +91,8 @@ pub(super) fn queries(table: &TableName, flavour: Flavour, has_checks: bool) -> 
             ),
             format!(
                 "SELECT 'its partitions' FROM information_schema.tables WHERE {own} AND create_options LIKE '%partitioned%' \
-                 UNION ALL SELECT 'its history' FROM information_schema.tables WHERE {own} AND table_type = 'SYSTEM VERSIONED'"
+                 UNION ALL SELECT 'its history' FROM information_schema.tables WHERE {own} AND table_type = 'SYSTEM VERSIONED' \
+                 UNION ALL SELECT CONCAT('{OTHER_ENGINE}', engine) FROM information_schema.tables WHERE {own} AND engine <> 'InnoDB'"
             ),
         ]),
     }

@@ -11,9 +11,10 @@ use super::manual::Manual;
 use super::spelling;
 use super::{Flavour, patience};
 use crate::engine::{Purpose, Syntax};
+use crate::odbc::driver::Driver;
 use crate::odbc::insert::{Cell, Encoder};
 use crate::odbc::wire::Wire;
-use crate::oracle::catalog;
+use crate::oracle::catalog::{self, Restart};
 use crate::oracle::structure::Record;
 use crate::oracle::syntax::OracleSyntax;
 
@@ -28,6 +29,8 @@ pub(super) struct Oracle {
     syntax: Arc<OracleSyntax>,
     transaction: Manual,
     claims: Claims,
+    /// Definitions that wait for the commit, which they would otherwise bring about.
+    after_commit: Vec<String>,
 }
 
 impl Oracle {
@@ -47,20 +50,22 @@ impl Oracle {
             syntax: syntax.into(),
             transaction: Manual::new(false),
             claims: Claims::new(Grain::Row),
+            after_commit: Vec::new(),
         })
     }
+}
+
+fn records(driver: &Driver, sql: &str) -> Result<Vec<Record>> {
+    let (names, rows) = driver.named_rows(sql).map_err(|fault| fault.word(driver.kind, false))?;
+    let names = names.iter().map(|name| name.to_lowercase());
+    Ok(rows.into_iter().map(|row| Record(names.clone().zip(row).collect())).collect())
 }
 
 pub(in crate::odbc) async fn structure(wire: &Wire, name: &TableName) -> Result<Structure> {
     let name = name.clone();
     wire.call(false, move |driver| {
-        let records = |sql: &str| {
-            let answer = driver.named_rows(&catalog::with_names(sql, &name));
-            let (names, rows) = answer.map_err(|fault| fault.word(driver.kind, false))?;
-            let names = names.iter().map(|name| name.to_lowercase());
-            Ok(rows.into_iter().map(|row| Record(names.clone().zip(row).collect())).collect())
-        };
-        Ok(catalog::describe(name.clone(), records)?)
+        let about = |sql: &str| records(driver, &catalog::with_names(sql, &name));
+        Ok(catalog::describe(name.clone(), about)?)
     })
     .await
 }
@@ -93,6 +98,17 @@ impl Flavour for Oracle {
         Some(&mut self.transaction)
     }
 
+    async fn commit(&mut self, wire: &Wire) -> Result<()> {
+        self.transaction.end(wire, true).await?;
+        for sql in std::mem::take(&mut self.after_commit) {
+            let limited = wire.execute("ALTER SESSION SET DDL_LOCK_TIMEOUT = 3").await;
+            if let Err(error) = limited.and(wire.execute(&sql).await) {
+                tracing::warn!("the load has committed, but {sql} remains to be run: {error}");
+            }
+        }
+        Ok(())
+    }
+
     async fn claim(&mut self, wire: &Wire, key: &str, rival: Rival) -> Result<bool> {
         self.claims.claim(wire, key, rival).await
     }
@@ -109,5 +125,16 @@ impl Flavour for Oracle {
 
     fn encoder(&self, _column: &ColumnStructure) -> Encoder {
         encoder()
+    }
+
+    async fn advance_counter(&mut self, wire: &Wire, table: &Structure) -> Result<Vec<String>> {
+        let user = wire.value("SELECT USER FROM dual").await?;
+        let (syntax, name) = (self.syntax.clone(), table.name.clone());
+        let restart = wire.call(false, move |driver| {
+            Ok(Restart::find(&syntax, &user, &name, |sql| records(driver, sql))?)
+        });
+        let Some(Restart { sql, note }) = restart.await? else { return Ok(Vec::new()) };
+        self.after_commit.push(sql);
+        Ok(note.into_iter().collect())
     }
 }

@@ -12,7 +12,7 @@ use stores::{
 
 use super::claims::{Claims, Grain};
 use super::{Flavour, patience, spelling};
-use crate::engine::{Lexicon, Purpose, Savepoint, Split, Stage, Staging, Syntax};
+use crate::engine::{Among, Lexicon, Purpose, Savepoint, Split, Stage, Staging, Syntax, Triggers};
 use crate::odbc::driver::Rows;
 use crate::odbc::insert::{Cell, Encoder};
 use crate::odbc::structure::Queries;
@@ -80,13 +80,39 @@ pub(super) fn row_filter(plan: &Rows) -> Option<String> {
     plan.iter().any(is_policy).then(|| "a row access policy filters its rows".to_owned())
 }
 
+/// Reads the names and rows of `DESCRIBE TABLE`.
+pub(super) fn mask((names, columns): &(Vec<String>, Rows)) -> Option<String> {
+    let Some(place) = names.iter().position(|name| name.eq_ignore_ascii_case("policy name")) else {
+        return Some("the server does not tell whether a policy masks its values".to_owned());
+    };
+    let policy = columns.iter().filter_map(|row| row.get(place)).find(|name| !name.is_empty());
+    policy.map(|policy| format!("policy {policy} masks its values"))
+}
+
+/// Takes each column's type from `DESCRIBE TABLE`. The information schema promises neither its collation nor the
+/// precision of a time, and a stage needs both.
+pub(super) fn declare(table: &mut Structure, (names, rows): &(Vec<String>, Rows)) -> Result<()> {
+    let place = |wanted| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
+    for column in &mut table.columns {
+        let declared = place("name").zip(place("type")).and_then(|(name, declared)| {
+            rows.iter().find(|row| row[name] == column.name).map(|row| row[declared].clone())
+        });
+        column.declared = declared.ok_or_else(|| {
+            ErrorKind::QueryFailed
+                .because(format!("DESCRIBE TABLE gives no type for column {}", column.name))
+        })?;
+    }
+    Ok(())
+}
+
+async fn described(wire: &Wire, table: &TableName) -> Result<(Vec<String>, Rows)> {
+    let sql = format!("DESCRIBE TABLE {}", SnowflakeSql.table(table));
+    wire.call(false, move |driver| driver.named_rows(&sql)).await
+}
+
 pub(super) fn columns(table: &TableName) -> String {
     format!(
-        "SELECT column_name, CASE data_type \
-         WHEN 'NUMBER' THEN 'NUMBER(' || numeric_precision || ',' || numeric_scale || ')' \
-         WHEN 'TEXT' THEN 'VARCHAR(' || character_maximum_length || ')' || COALESCE(' COLLATE ''' || collation_name || '''', '') \
-         ELSE data_type || COALESCE('(' || IFF(data_type = 'DATE', NULL, datetime_precision) || ')', '') END, \
-         is_nullable, column_default, IFF(is_identity = 'YES', 'counter', '') \
+        "SELECT column_name, data_type, is_nullable, column_default, IFF(is_identity = 'YES', 'counter', '') \
          FROM information_schema.columns WHERE table_schema = {} AND table_name = {} ORDER BY ordinal_position",
         table.schema.as_deref().map_or_else(|| "CURRENT_SCHEMA()".to_owned(), string),
         string(&table.table)
@@ -162,6 +188,15 @@ impl Flavour for Snowflake {
     async fn row_filter(&self, wire: &Wire, table: &TableName) -> Result<Option<String>> {
         let sql = format!("EXPLAIN USING TABULAR SELECT * FROM {}", SnowflakeSql.table(table));
         Ok(row_filter(&wire.rows(&sql).await?))
+    }
+
+    async fn mask(&self, wire: &Wire, table: &TableName) -> Result<Option<String>> {
+        Ok(mask(&described(wire, table).await?))
+    }
+
+    async fn refine(&self, wire: &Wire, table: &mut Structure) -> Result<()> {
+        let description = described(wire, &table.name).await?;
+        declare(table, &description)
     }
 }
 
@@ -267,6 +302,23 @@ impl Syntax for SnowflakeSql {
             own_variables: true,
             ..Lexicon::STANDARD
         }
+    }
+
+    /// The time shows a change also to a role that may not see the definition.
+    fn views(&self, among: Among) -> Option<String> {
+        Some(format!(
+            "SELECT TO_VARCHAR(last_altered), view_definition FROM information_schema.views WHERE {}",
+            among("table_name")
+        ))
+    }
+
+    fn delete_triggers(&self, _table: &TableName) -> Option<Triggers> {
+        Some(Triggers::default())
+    }
+
+    /// It has no `LOCK TABLE`.
+    fn bar_referrers(&self, _child: &TableName, _doomed: &str) -> Option<String> {
+        None
     }
 
     fn split(&self) -> Split {

@@ -15,7 +15,7 @@ use crate::odbc::fetch::Form;
 use crate::odbc::insert::Encoder;
 use crate::odbc::wire::{Origin, Wire};
 use crate::sqlserver::catalog::OLDEST_TRANSACTION;
-use crate::sqlserver::connection::SETTINGS;
+use crate::sqlserver::connection::{DATABASE, Database, LOCKING, SETTINGS};
 use crate::sqlserver::syntax::TransactSql;
 use crate::sqlserver::times::Precision;
 use crate::sqlserver::types::{TRIMS, Type};
@@ -25,6 +25,9 @@ const TRIMMED: &str = "the column has ANSI_PADDING OFF, and would cut the end of
 
 pub(super) struct SqlServer {
     session: String,
+    database: Database,
+    /// Whether the transaction begins only with the first statement that may write, as in the `sqlserver` engine.
+    is_put_off: bool,
 }
 
 impl SqlServer {
@@ -32,7 +35,8 @@ impl SqlServer {
         for setting in SETTINGS.split(';').chain(["SET DATEFORMAT ymd"]) {
             wire.execute(setting).await?;
         }
-        Ok(Self { session: wire.value("SELECT @@SPID").await? })
+        let database = Database::of(&wire.rows(DATABASE).await?.concat());
+        Ok(Self { session: wire.value("SELECT @@SPID").await?, database, is_put_off: false })
     }
 
     /// Takes an application lock until the transaction ends.
@@ -104,18 +108,22 @@ impl Flavour for SqlServer {
     }
 
     async fn begin(&mut self, wire: &Wire, purpose: Purpose, lock_timeout: Duration) -> Result<()> {
-        let isolation = if purpose == Purpose::Snapshot { "SNAPSHOT" } else { "READ COMMITTED" };
+        let isolation = self.database.isolation(purpose)?;
         wire.execute(&format!("SET LOCK_TIMEOUT {}", patience(lock_timeout, 1000, -1))).await?;
         wire.execute(&format!("SET TRANSACTION ISOLATION LEVEL {isolation}")).await?;
-        wire.execute("BEGIN TRANSACTION").await
+        self.is_put_off = isolation == LOCKING;
+        if self.is_put_off { Ok(()) } else { wire.execute("BEGIN TRANSACTION").await }
     }
 
     async fn in_transaction(&mut self, wire: &Wire) -> Result<bool> {
-        Ok(wire.value("SELECT @@TRANCOUNT").await? != "0")
+        Ok(self.is_put_off || wire.value("SELECT @@TRANCOUNT").await? != "0")
     }
 
     /// Inside a nested transaction, `COMMIT` succeeds and commits nothing.
     async fn commit(&mut self, wire: &Wire) -> Result<()> {
+        if std::mem::take(&mut self.is_put_off) {
+            return Ok(());
+        }
         match wire.value("SELECT @@TRANCOUNT").await?.as_str() {
             "1" => wire.execute("COMMIT").await,
             _ => {
@@ -135,7 +143,11 @@ impl Flavour for SqlServer {
             Access::InTurn => "Update",
             Access::Replace => "Exclusive",
         };
-        Self::hold(wire, &format!("table {}", SQL.table(&table.name)), mode, true).await.map(drop)
+        Self::hold(wire, &format!("table {}", SQL.table(&table.name)), mode, true).await?;
+        match access {
+            Access::Replace => wire.execute(&SQL.bar_writers(&table.name)).await,
+            _ => Ok(()),
+        }
     }
 
     async fn cancel(&self, origin: &Origin) -> Result<()> {
@@ -146,7 +158,11 @@ impl Flavour for SqlServer {
             .await
     }
 
-    async fn plan(&mut self, _wire: &Wire, sql: &str, words: &Words) -> Result<Option<Plan>> {
+    async fn plan(&mut self, wire: &Wire, sql: &str, words: &Words) -> Result<Option<Plan>> {
+        if self.is_put_off && !SQL.only_reads(sql) {
+            self.is_put_off = false;
+            wire.execute("BEGIN TRANSACTION").await?;
+        }
         Ok(Some(plan(sql, words)))
     }
 

@@ -91,9 +91,13 @@ impl Flavour for Standard {
 
     async fn lock(&mut self, wire: &Wire, table: &Structure, access: Access) -> Result<()> {
         match access {
-            Access::Append => Ok(()),
             Access::InTurn => Err(unknown("merge rows or add columns")
                 .and("Append to a table of your own, and go on with SQLQuery")),
+            _ if !wire.origin.allows_unchecked_loads() => Err(unknown(
+                "tell whether it would change a value, or keep the rows of a failed load",
+            )
+            .and("If you know that it does neither, give the store Unchecked Loads=true")),
+            Access::Append => Ok(()),
             // Not standard, but widespread. Without it, two replaces could both leave their rows.
             Access::Replace => {
                 let sql =

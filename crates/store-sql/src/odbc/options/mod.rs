@@ -41,6 +41,8 @@ pub(super) struct Options {
     pub(super) kind: Option<Kind>,
     pub(super) connect_limit: Duration,
     pub(super) max_pool_size: usize,
+    /// Whether the user vouches for a database that only standard SQL is known of.
+    pub(super) allows_unchecked_loads: bool,
     vendor: Option<&'static Vendor>,
     is_central: bool,
 }
@@ -60,6 +62,7 @@ impl Options {
             kind: None,
             connect_limit: Duration::from_secs(15),
             max_pool_size: 100,
+            allows_unchecked_loads: false,
             vendor: None,
             is_central: settings.is_central(),
         };
@@ -95,6 +98,8 @@ impl Options {
         {
             self.kind = Some(Kind::called(flavour.text()).map_err(|why| flavour.fault(why))?);
         }
+        let unchecked = self.attributes.take("uncheckedloads");
+        self.allows_unchecked_loads = unchecked.map_or(Ok(false), |flag| flag.boolean())?;
         let timeout = self.attributes.take("connectiontimeout");
         let timeout = self.attributes.take("connecttimeout").or(timeout);
         let size = self.attributes.take("maxpoolsize");

@@ -45,6 +45,20 @@ pub(super) async fn referred_parts(wire: &Wire, table: &TableName) -> Result<Vec
     Ok(wire.rows(&sql).await?.iter().map(name).collect())
 }
 
+/// With those of its partitions. An heir's rows have columns that a query on the table does not give.
+pub(super) fn delete_triggers(table: &TableName) -> String {
+    const ON_DELETE: u8 = 1 << 3;
+    format!(
+        "WITH RECURSIVE tree(id) AS (SELECT {0}::oid UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = id) \
+         SELECT 'trigger ' || tgname FROM pg_trigger JOIN tree ON tgrelid = id \
+         WHERE tgtype & {ON_DELETE} > 0 AND tgenabled <> 'D' AND NOT tgisinternal \
+         UNION ALL SELECT 'rule ' || rulename FROM pg_rewrite WHERE ev_class = {0} AND ev_type = '4' AND ev_enabled <> 'D' \
+         UNION ALL SELECT 'the table ' || relname || ' that inherits from it' FROM pg_class JOIN tree ON oid = id \
+         WHERE id <> {0} AND NOT relispartition",
+        relation(table)
+    )
+}
+
 pub(super) fn queries(table: &TableName) -> Queries {
     let [columns, indexes, constraints, left_out] =
         [COLUMNS, INDEXES, CONSTRAINTS, LEFT_OUT].map(|query| about(query, table));

@@ -18,7 +18,9 @@ use stores::{
 use self::catalog::relation;
 use super::claims::digest;
 use super::{Flavour, Words, counters, patience, seconds, spelling};
-use crate::engine::{Beneath, Field, Insertion, Lexicon, Purpose, Split, Stage, Syntax};
+use crate::engine::{
+    Among, Beneath, Field, Insertion, Lexicon, Purpose, Split, Stage, Syntax, Triggers,
+};
 use crate::odbc::driver::Plan;
 use crate::odbc::fetch::Form;
 use crate::odbc::insert::{Cell, Encoder};
@@ -316,6 +318,14 @@ impl Syntax for PostgresDialect {
              AND classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass",
             relation(view)
         )))
+    }
+
+    fn views(&self, among: Among) -> Option<String> {
+        Some(format!("SELECT definition FROM pg_views WHERE {}", among("viewname")))
+    }
+
+    fn delete_triggers(&self, table: &TableName) -> Option<Triggers> {
+        Some(Triggers::listed(catalog::delete_triggers(table)))
     }
 
     fn split(&self) -> Split {

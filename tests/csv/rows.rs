@@ -179,16 +179,15 @@ fn a_file_that_ends_in_totals_has_to_say_what_they_are() {
 }
 
 #[test]
-fn a_source_of_two_kinds_is_refused() {
+fn of_two_sources_the_one_wins_that_does_in_bevault() {
     let staging = Staging::create("CREATE TABLE t (id int)");
-    let file = staging.sandbox.file("in.csv", "id\n1\n");
-    for source in [
-        json!({"FileToken": file, "ConnectionName": "target", "TableName": "t"}),
-        json!({"FileToken": file, "FileName": "other.csv"}),
-        json!({"FileToken": file, "Query": {"Query": "SELECT 2"}}),
+    let (file, query) = (staging.sandbox.file("in.csv", "id\n1\n"), json!({"Query": "SELECT 2"}));
+    for (source, id) in [
+        (json!({"FileToken": file, "ConnectionName": "target", "Query": query}), "2"),
+        (json!({"FileToken": file, "FileName": "other.csv"}), "1"),
+        (json!({"FileToken": file, "ConnectionName": "", "Query": query}), "1"),
     ] {
-        staging.load(source, json!({})).failure().assert("Transload.InvalidInput", &["remove"]);
+        staging.load(source, replacing()).output();
+        assert_eq!(staging.rows(), id);
     }
-    let blanks = json!({"FileToken": file, "ConnectionName": "", "Query": {"Query": ""}});
-    assert_eq!(staging.load(blanks, json!({})).output()["rows"], 1);
 }

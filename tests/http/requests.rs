@@ -26,6 +26,7 @@ fn a_request_has_its_query_headers_login_and_exact_json() {
         "httpHeaders": {"X-Key": "k\n", "X-Page": 2, "X-None": null},
         "httpQueryParams": {"$filter": "a b&c=é+", "id": [1, 2]},
         "jsonContent": serde_json::from_str::<Value>(body).unwrap(),
+        "contentFileToken": "file://files/unused",
     });
     sandbox.call("Http", &input).output();
     let [seen] = &server.seen()[..] else { panic!("not one request") };
@@ -61,7 +62,6 @@ fn bad_input_is_refused_before_anything_is_sent() {
         (json!({"OutputFileStoreName": "files", "OutputFileName": "../a"}), "outside"),
         (json!({"OutputFileName": "a"}), "needs OutputFileStoreName"),
         (json!({"ContentFileToken": "file://files/none"}), "does not exist"),
-        (json!({"ContentFileToken": "file://files/a", "JsonContent": {}}), "remove one"),
         (json!({"HttpHeaders": {"X-Key": "hunter2\r\nX-Other: 1"}}), "line break"),
         (json!({"HttpHeaders": {"X-Key: hunter2": ""}}), "a name in HttpHeaders"),
         (json!({"HttpHeaders": "X-Key: hunter2"}), "must be an object"),

@@ -16,7 +16,7 @@ fn bevaults_keys_give_bevaults_answer() {
         "json": text.parse::<Value>().unwrap()
     });
     let mut from_file = keys.clone();
-    (from_file["fileToken"], from_file["json"]) = (sandbox.file("reply", text).into(), json!([]));
+    (from_file["fileToken"], from_file["json"]) = (sandbox.file("reply", text).into(), json!([{}]));
     for keys in [keys, from_file] {
         assert_eq!(
             insert(&sandbox, keys).output(),
@@ -58,7 +58,6 @@ fn a_failure_has_bevaults_name_and_inserts_nothing() {
         (json!({"Json": [{"n": 1}, {"n": "x"}]}), "BadData", "record 2, column id: key n"),
         (json!({"Json": {"value": [{"n": 1}]}}), "BadData", "under the key value"),
         (json!({"FileToken": sandbox.file("empty.json", "")}), "BadData", "empty.json is empty"),
-        (json!({"Json": [{"n": 1}], "FileToken": "file://files/a"}), "InvalidInput", "remove one"),
         (json!({"Json": 7}), "InvalidInput", "an array or an object"),
         (json!({"Json": [], "JsonColumn": "id"}), "InvalidInput", "in Columns too"),
     ] {

@@ -52,3 +52,18 @@ fn a_new_file_on_a_server_is_given_time_to_go_on() {
     assert_eq!((tree(&sandbox), folder.get("a")), (String::new(), b"half and the rest".into()));
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);
 }
+
+#[test]
+fn nobody_waits_for_a_file_that_an_earlier_state_wrote() {
+    let sandbox = sandbox_with("a=whole");
+    let machine = json!({"StartAt": "Copy", "States": {
+        "Copy": {"Type": "Task", "Resource": "Production-FileCopy", "Next": "Move",
+            "Parameters": {"FileToken": token("a"), "DestinationFileToken": token("b")}},
+        "Move": {"Type": "Task", "Resource": "Production-FileMove", "End": true,
+            "Parameters": {"FileToken": token("b"), "DestinationFileToken": token("c")}},
+    }});
+    let ran = sandbox.run(&machine, &json!({}));
+    assert_eq!(ran.output()["count"], 1);
+    assert!(!ran.stderr.contains("QuietSeconds"), "{}", ran.stderr);
+    assert_eq!(tree(&sandbox), "a=whole c=whole");
+}

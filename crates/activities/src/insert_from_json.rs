@@ -37,7 +37,7 @@ struct Input {
     table_name: String,
     /// An array of objects, one object, or a string that holds either.
     json: Option<Value>,
-    /// A file of JSON or JSON Lines, or a pattern. Give this or `Json`.
+    /// A file of JSON or JSON Lines, or a pattern. It wins over `Json`.
     file_token: Option<String>,
     /// The keys that lead to the array of objects, such as `data` or `$.result.items`.
     json_path: Option<String>,
@@ -73,9 +73,6 @@ async fn run(task: Task, input: Input) -> Result<String> {
         ..ReadOptions::default()
     });
     let rows = match (given(input.file_token), input.json) {
-        (Some(_), Some(json)) if !is_placeholder(&json) => {
-            return Err(invalid("there are both FileToken and Json: remove one"));
-        }
         (Some(token), _) => Rows::Of(Supply::Files(FileSupply { token: token.parse()?, options })),
         (None, Some(Value::String(text))) => Rows::Json(text, options),
         (None, Some(json @ (Value::Array(_) | Value::Object(_)))) => {
@@ -94,15 +91,6 @@ async fn run(task: Task, input: Input) -> Result<String> {
     let statement = statement(&to.name().to_string(), json_column, &input.columns);
     bulk_insert::load(task, Request { rows, incremental: None, to }).await?;
     Ok(statement)
-}
-
-fn is_placeholder(json: &Value) -> bool {
-    match json {
-        Value::String(text) => text.trim().is_empty(),
-        Value::Array(elements) => elements.is_empty(),
-        Value::Object(members) => members.is_empty(),
-        Value::Null | Value::Bool(_) | Value::Number(_) => false,
-    }
 }
 
 /// What beVault runs for each row, and answers with. It is never run here.

@@ -15,7 +15,7 @@ use crate::query::{QueryInput, given};
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 pub(crate) struct SourceInput {
-    /// The database store to read. Give this or `FileToken`.
+    /// The database store to read. It wins over `FileToken`.
     connection_name: Option<String>,
     /// The query to read. Give this or `TableName`.
     query: Option<QueryInput>,
@@ -27,7 +27,7 @@ pub(crate) struct SourceInput {
     pub(crate) incremental: Option<Incremental>,
     /// A file, a pattern such as `sftp://inbox/orders-*.csv`, or an export's folder.
     file_token: Option<String>,
-    /// The path of a file that lies in a `file` store. Give this or `FileToken`.
+    /// The path of a file that lies in a `file` store. `FileToken` wins over it.
     file_name: Option<String>,
     /// The files' format. Without it, their content and extension tell, and else it is `Csv`.
     format: Option<Format>,
@@ -89,29 +89,15 @@ impl SourceInput {
         let invalid = |cause| Err(ErrorKind::InvalidInput.because(cause));
         let token =
             match (given(self.connection_name), given(self.file_token), given(self.file_name)) {
-                (Some(_), Some(_), _) | (Some(_), _, Some(_)) => {
-                    return invalid(
-                        "Source has ConnectionName and also FileToken or FileName: remove one",
-                    );
-                }
-                (None, Some(_), Some(_)) => {
-                    return invalid("Source has FileToken and FileName: remove one");
-                }
-                (Some(store), None, None) => {
+                (Some(store), ..) => {
                     let table = (self.schema_name, self.table_name);
                     let supply = DatabaseSupply::new(stores, store, self.query, table).await?;
                     return Ok(Supply::Database(supply));
                 }
-                (None, Some(token), None) => token.parse()?,
+                (None, Some(token), _) => token.parse()?,
                 (None, None, Some(path)) => stores.token_of(&path)?,
                 (None, None, None) => return invalid("Source needs ConnectionName or FileToken"),
             };
-        let sql = self.query.and_then(|query| given(query.query).or(given(query.query_file_token)));
-        if sql.or(given(self.table_name)).is_some() {
-            return invalid(
-                "files are read whole: remove Source's Query or TableName, or give ConnectionName instead",
-            );
-        }
         if self.header_row.is_some() && self.headers == Some(false) {
             return invalid("HeaderRow names a header, and Headers says that there is none");
         }

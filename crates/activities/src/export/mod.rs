@@ -17,6 +17,7 @@ use stores::{Column, FileToken, Result, Source, Wanted};
 use self::input::{Destination, Input, invalid};
 use self::purge::Purger;
 pub(crate) use self::purge::require_committed;
+use crate::files::{Place, note_own_file};
 use crate::source::Supply;
 use crate::{Activity, Task};
 
@@ -244,6 +245,7 @@ async fn into_file(
     let file = write_lone_file(&*store, token, columns, encoding, rows).await?;
     task.supervisor.confirm(None).await?;
     let part = file.finish().await?;
+    note_own_file(&Place { store, token: token.clone() }, part.bytes);
     Ok(Output {
         rows: part.rows,
         files: 1,

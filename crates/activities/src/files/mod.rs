@@ -22,7 +22,7 @@ pub(crate) use self::list::activity as list_activity;
 pub(crate) use self::original::Original;
 pub(crate) use self::place::{Place, dotnet_ticks};
 pub(crate) use self::recode::recoded;
-pub(crate) use self::rest::await_rest;
+pub(crate) use self::rest::{await_rest, note_own_file};
 pub(crate) use self::same_file::{find_same, may_be_equal};
 use crate::Task;
 

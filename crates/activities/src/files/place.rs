@@ -80,6 +80,7 @@ impl Place {
             writer.write(chunk).await?;
             next = chunks.try_next().await?;
         }
+        super::note_own_file(self, bytes);
         Ok((writer, bytes))
     }
 

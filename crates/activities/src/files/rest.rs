@@ -1,15 +1,46 @@
 //! Waiting until files have come to rest, since deleting one whose upload is only paused would lose the rest of it.
 
-use std::time::{Duration, SystemTime};
+use std::collections::{HashSet, VecDeque};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
 
 use stores::{ErrorKind, Result};
 
-use super::Original;
+use super::{Original, Place};
 
 const QUIET_SECONDS: u32 = 30;
 
+/// The files that this process has written lately, the oldest first. They appeared whole, so nobody need wait for them.
+static OWN_FILES: Mutex<VecDeque<(Instant, OwnFile)>> = Mutex::new(VecDeque::new());
+
+/// A place's key, and a size.
+type OwnFile = ((String, String), Option<u64>);
+
+fn own_files() -> MutexGuard<'static, VecDeque<(Instant, OwnFile)>> {
+    let mut files = OWN_FILES.lock().unwrap_or_else(PoisonError::into_inner);
+    let old = files.partition_point(|(time, _)| time.elapsed().as_secs() > QUIET_SECONDS.into());
+    files.drain(..old);
+    files
+}
+
+/// Notes that a file of this size is our own work.
+pub(crate) fn note_own_file(place: &Place, bytes: u64) {
+    own_files().push_back((Instant::now(), (place.key(), Some(bytes))));
+}
+
+fn of_others<'a>(files: &[&'a Original]) -> Vec<&'a Original> {
+    let own_files = own_files();
+    let own: HashSet<_> = own_files.iter().map(|(_, file)| file).collect();
+    files
+        .iter()
+        .copied()
+        .filter(|file| !own.contains(&(file.place.key(), file.entry.bytes)))
+        .collect()
+}
+
 /// Waits until these files of one store have had `quiet_seconds` in which to change. Reading them then shows if one has.
 pub(crate) async fn await_rest(files: &[&Original], quiet_seconds: Option<u32>) -> Result<()> {
+    let files = of_others(files);
     let Some(store) = files.first().map(|file| &file.place.store) else { return Ok(()) };
     if !store.shows_unfinished_files() {
         return Ok(());

@@ -34,7 +34,7 @@ pub(super) struct Input {
     /// Parameters that are escaped and added to the query, by name.
     #[schemars(with = "Option<BTreeMap<String, Value>>")]
     http_query_params: Option<Value>,
-    /// A body of JSON. Give this or `ContentFileToken`.
+    /// A body of JSON. It wins over `ContentFileToken`.
     json_content: Option<Value>,
     /// A file that is the body.
     content_file_token: Option<String>,
@@ -68,10 +68,7 @@ impl Input {
             headers.entry(AUTHORIZATION).or_insert(login);
         }
         let body = match (&self.json_content, given(self.content_file_token.clone())) {
-            (Some(_), Some(_)) => {
-                return Err(invalid("there are both JsonContent and ContentFileToken: remove one"));
-            }
-            (Some(json), None) => Some(Body::Json(json.to_string().into())),
+            (Some(json), _) => Some(Body::Json(json.to_string().into())),
             (None, Some(token)) => {
                 let place = Place::new(stores, token.parse()?)?;
                 let entry = place.find().await?.ok_or_else(|| place.missing())?;

@@ -59,7 +59,7 @@ impl Run {
             && still_holds(then.as_ref(), generation.as_ref())
         {
             let now = transaction.census(load, rising.zip(shown(&mark))).await?;
-            has_other_rows = now.is_some_and(|now| !census.is_some_and(|then| now.covers(&then)));
+            has_other_rows = now.zip(census).is_some_and(|(now, then)| !now.covers(&then));
             match has_other_rows {
                 true => forget(transaction, &load.table).await?,
                 false => earlier = Some(mark),

@@ -14,9 +14,9 @@ use super::daemon::{Daemon, Fleet};
 use super::{Storage, on_each_storage};
 use crate::install::Programs;
 
-/// An execution runs each of the five kinds of task so often, each time on a table or a file of its own.
+/// An execution runs each of the six kinds of task so often.
 const COPIES: u32 = 20;
-const TASKS_EACH: u32 = 5 * COPIES;
+const TASKS_EACH: u32 = 6 * COPIES;
 const ROWS: u32 = 10;
 
 /// What is sampled, and by how much it may grow: a share of the warm figure, and an amount.
@@ -127,7 +127,9 @@ fn prepare(source: &Database, target: &Database, files: &Path) -> Result<()> {
     source.sql(&format!(
         "CREATE TABLE t AS SELECT id, md5(id::text) AS note FROM generate_series(1, {ROWS}) AS id"
     ))?;
-    fs::write(files.join("t.csv"), source.sql("COPY t TO STDOUT (FORMAT csv, HEADER)")?)?;
+    let rows = source.sql("COPY t TO STDOUT (FORMAT csv, HEADER)")?;
+    fs::write(files.join("t.csv"), &rows)?;
+    fs::write(files.join("bad.csv"), format!("{rows}\nno number,note"))?;
     let tables =
         (0..COPIES).flat_map(|copy| [format!("replaced_{copy}"), format!("merged_{copy}")]);
     let create = |table| format!("CREATE TABLE {table} (id integer, note text);");
@@ -136,14 +138,21 @@ fn prepare(source: &Database, target: &Database, files: &Path) -> Result<()> {
 
 /// A Map for each kind of task, side by side.
 fn machine() -> Value {
-    let each = |name: &str, activity: &str, input: &dyn Fn(u32) -> Value| {
-        let [list, map, task] = ["List", "Each", "Task"].map(|state| format!("{state} {name}"));
-        let work =
-            json!({"Type": "Task", "Resource": format!("Production-{activity}"), "End": true});
+    let map_over = |name: &str, processor: Value, input: &dyn Fn(u32) -> Value| {
+        let [list, map] = ["List", "Each"].map(|state| format!("{state} {name}"));
         json!({"StartAt": list, "States": {
             &list: {"Type": "Pass", "Result": (0..COPIES).map(input).collect::<Vec<_>>(), "Next": map},
-            &map: {"Type": "Map", "End": true, "ItemProcessor": {"StartAt": task, "States": {&task: work}}}
+            &map: {"Type": "Map", "End": true, "ItemProcessor": processor}
         }})
+    };
+    let each = |name: &str, activity: &str, input: &dyn Fn(u32) -> Value| {
+        let task =
+            json!({"Type": "Task", "Resource": format!("Production-{activity}"), "End": true});
+        map_over(name, json!({"StartAt": name, "States": {name: task}}), input)
+    };
+    let append = |file: &str| {
+        json!({"Source": {"FileToken": format!("file://folder/{file}")},
+               "Destination": {"ConnectionName": "target", "TableName": "appended"}})
     };
     let table = json!({"ConnectionName": "source", "TableName": "t"});
     let branches = [
@@ -155,10 +164,8 @@ fn machine() -> Value {
             json!({"Source": table, "Destination":
                 {"ConnectionName": "target", "TableName": format!("merged_{copy}"), "MergeKeys": ["id"]}})
         }),
-        each("append", "SQLBulkInsert", &|_| {
-            json!({"Source": {"FileToken": "file://folder/t.csv"},
-                   "Destination": {"ConnectionName": "target", "TableName": "appended"}})
-        }),
+        each("append", "SQLBulkInsert", &|_| append("t.csv")),
+        map_over("failure", caught_failure(), &|_| append("bad.csv")),
         each(
             "export",
             "SQLExport",
@@ -171,6 +178,19 @@ fn machine() -> Value {
         ),
     ];
     json!({"StartAt": "All", "States": {"All": {"Type": "Parallel", "Branches": branches, "End": true}}})
+}
+
+/// Succeeds only if its load fails on the bad row.
+fn caught_failure() -> Value {
+    json!({"StartAt": "Bad load", "States": {
+        "Bad load": {"Type": "Task", "Resource": "Production-SQLBulkInsert", "Next": "Loaded",
+                     "Catch": [{"ErrorEquals": ["States.ALL"], "Next": "Why"}]},
+        "Why": {"Type": "Choice", "Default": "Other cause", "Choices": [
+            {"Variable": "$.Cause", "StringMatches": "Transload.BadData: *", "Next": "Caught"}]},
+        "Caught": {"Type": "Succeed"},
+        "Other cause": {"Type": "Fail", "CausePath": "$.Cause"},
+        "Loaded": {"Type": "Fail", "Cause": "a file with a bad row was loaded"}
+    }})
 }
 
 fn sample(daemon: &mut Daemon, admin: &Database) -> Result<Sample> {

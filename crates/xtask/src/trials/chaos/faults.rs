@@ -1,4 +1,4 @@
-//! What goes wrong. A fault waits until its victim is at work, strikes, lasts for a while, and is mended.
+//! What goes wrong. A fault waits until a task runs, strikes, lasts for a while, and is mended.
 
 use std::fs;
 use std::sync::atomic::Ordering::SeqCst;
@@ -126,26 +126,27 @@ impl<'a> Blow<'a> {
             Fault::FillOrchestratorsDisk if site.storage == Storage::Sqlite => {
                 fill_disk(&mut *self.orchestrator()?, room, brief + brief)
             }
-            Fault::FillOrchestratorsDisk => {
-                let cluster = self.database(&[Peer::StatesDatabase])?;
+            Fault::FillOrchestratorsDisk => self.on_database(&[Peer::StatesDatabase], |cluster| {
                 fill_databases_disk(cluster.id(), room, brief)
-            }
-            Fault::FillDatabasesDisk => {
-                let cluster = self.database(&[Peer::Source, Peer::Target])?;
-                fill_databases_disk(cluster.id(), room, brief)
-            }
+            }),
+            Fault::FillDatabasesDisk => self
+                .on_database(&[Peer::Source, Peer::Target], |cluster| {
+                    fill_databases_disk(cluster.id(), room, brief)
+                }),
             Fault::ShutDownDatabase | Fault::KillDatabase => {
                 let peers: Vec<_> = site.servers.iter().map(|server| server.peer).collect();
-                let mut cluster = self.database(&peers)?;
-                if self.fault == Fault::KillDatabase {
-                    for child in children(cluster.id())? {
-                        // It may have ended meanwhile.
-                        let _ = signal(child, Signal::SIGKILL);
+                let kills = self.fault == Fault::KillDatabase;
+                self.on_database(&peers, |cluster| {
+                    if kills {
+                        for child in children(cluster.id())? {
+                            // It may have ended meanwhile.
+                            let _ = signal(child, Signal::SIGKILL);
+                        }
                     }
-                }
-                cluster.stop();
-                pause(brief / 2)?;
-                cluster.restart()
+                    cluster.stop();
+                    pause(brief / 2)?;
+                    cluster.restart()
+                })
             }
             Fault::Cut => self.on_network(|network| {
                 network.relay.set(Link::Dead);
@@ -204,17 +205,25 @@ impl<'a> Blow<'a> {
         })
     }
 
-    /// A server that owes an answer, while a task runs.
-    fn database(&mut self, peers: &[Peer]) -> Result<MutexGuard<'a, Cluster>> {
+    /// Harms a server that owes an answer, while a task runs.
+    fn on_database(
+        &mut self,
+        peers: &[Peer],
+        harm: impl FnOnce(&mut Cluster) -> Result<()>,
+    ) -> Result<()> {
         let (site, peer) = (self.site, *peers.choose(&mut self.random).context("no server")?);
-        self.find(|_| {
+        let (server, mut cluster) = self.find(|_| {
             let server = site.servers.iter().find(|server| server.peer == peer)?;
             let cluster = server.cluster.try_lock().ok()?;
             let mut networks = site.networks.iter().filter(|network| network.peer == peer);
             networks
                 .any(|network| is_at_work(site, network))
-                .then(|| (format!("{peer:?}"), cluster))
-        })
+                .then(|| (format!("{peer:?}"), (server, cluster)))
+        })?;
+        server.faults_begun.fetch_add(1, SeqCst);
+        harm(&mut cluster)?;
+        server.faults_mended.fetch_add(1, SeqCst);
+        Ok(())
     }
 
     fn on_network(&mut self, harm: impl FnOnce(&Network) -> Result<()>) -> Result<()> {
@@ -250,6 +259,7 @@ fn runs_task(site: &Site, index: Option<usize>) -> bool {
     free.any(|workers| workers.running_tasks("").is_ok_and(|tasks| tasks > 0))
 }
 
+/// Open polls keep a relay to the orchestrator busy, so there only the running task counts.
 fn is_at_work(site: &Site, network: &Network) -> bool {
     runs_task(site, network.workers) && network.relay.is_busy()
 }

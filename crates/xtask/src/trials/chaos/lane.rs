@@ -70,6 +70,9 @@ impl<'a> Lane<'a> {
     }
 
     fn work(&mut self) -> Result<()> {
+        // The next round would erase what a stalled attempt has committed late.
+        self.check(&self.held, None)
+            .with_context(|| format!("{}-{}, a while after its end", self.job.name, self.round))?;
         self.round += 1;
         let name = format!("{}-{}", self.job.name, self.round);
         self.prepare().and_then(|()| self.execute(&name)).with_context(|| name)
@@ -118,6 +121,11 @@ impl<'a> Lane<'a> {
         let mut wanted = if self.job.accumulates() { earlier.clone() } else { Rows::default() };
         wanted.extend(&self.source);
 
+        // Only a crash of the server that commits excuses a doubt.
+        let server =
+            if self.job.exports_to().is_some() { self.site.source() } else { self.site.target() };
+        let earlier_faults = server.faults_mended.load(SeqCst);
+
         self.site.note(&format!("{name} starts"))?;
         let execution = api.start(self.job.activity(), name, &self.job.input(name))?;
         let (mut has_failed, mut is_in_doubt) = (false, false);
@@ -132,6 +140,12 @@ impl<'a> Lane<'a> {
                 .check(&wanted, Some(&earlier))
                 .with_context(|| format!("after \"{cause}\""))?;
             ensure!(started.elapsed() < 2 * DEADLINE, "it fails again and again: {cause}");
+            if cause.contains(APPEND_IN_DOUBT) || cause.contains(PURGE_IN_DOUBT) {
+                ensure!(
+                    server.faults_begun.load(SeqCst) > earlier_faults,
+                    "it is in doubt, though no fault has struck its database: {cause}"
+                );
+            }
             if cause.contains(APPEND_IN_DOUBT) {
                 ensure!(matches!(self.job.kind, Kind::Append | Kind::Create), "{cause}");
                 is_in_doubt = true;
@@ -157,7 +171,7 @@ impl<'a> Lane<'a> {
         }
         self.site.note(&format!("{name} ends, after these failed attempts: {causes:?}"))?;
         self.site.successes.fetch_add(usize::from(!has_failed), SeqCst);
-        self.executions.count(causes.len(), has_failed, is_in_doubt);
+        self.executions.count(&causes, has_failed, is_in_doubt);
         Ok(())
     }
 

@@ -1,21 +1,22 @@
-//! What must be gone when all is over: temporary tables, files, uploads and connections.
+//! What must be gone when all is over: temporary tables, files, uploads, locks and connections.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
 use super::export::Export;
 use super::job::{self, ACTIVITIES, Store};
-use super::site::{SLOTS, Site, lock};
+use super::site::{SLOTS, Server, Site, lock};
 use crate::trials::{patiently, pause};
 
 /// For a stalled attempt to end and clear up.
 const GRACE: Duration = Duration::from_secs(30);
 /// A task takes two connections to a store, and large loads add up to eight readers and eight writers.
 const LARGEST_POOL: usize = 2 * SLOTS * ACTIVITIES.len() + 16;
+const LARGEST_STATES_POOL: usize = 2;
 
 #[derive(Default)]
 struct Findings {
@@ -43,18 +44,47 @@ pub(super) fn prove_check(site: &Site) -> Result<()> {
     site.files(Store::Folder).write("to_folder/planted_file", "")?;
     site.files(Store::S3).write("to_s3/planted_object", "")?;
     site.bucket.begin_upload("planted_upload")?;
-    let mut psql = site.source().database().command();
-    psql.env("PGAPPNAME", "workers-planted").args(["-c", "BEGIN", "-f", "-"]);
-    let mut session = psql.stdin(Stdio::piped()).spawn()?;
+    fs::write(lock(&site.workers[0]).temporary_folder().join("planted_temporary"), "")?;
+    let mut planted = vec![
+        "planted_table",
+        "planted_file",
+        "planted_object",
+        "planted_upload",
+        "planted_temporary",
+        "a connection of workers-planted",
+        "an advisory lock of workers-planted",
+        "connections of workers-planted",
+    ];
+    let busy = "BEGIN; SELECT pg_advisory_xact_lock(1)";
+    let mut sessions = vec![open_session(site.source(), "workers-planted", busy)?];
+    for _ in 0..LARGEST_POOL {
+        sessions.push(open_session(site.source(), "workers-planted", "SELECT")?);
+    }
+    if let Some(server) = site.servers.get(2) {
+        planted.push("connections of states-planted");
+        for _ in 0..=LARGEST_STATES_POOL {
+            sessions.push(open_session(server, "states-planted", "SELECT")?);
+        }
+    }
     let found = patiently(|| {
-        let leftovers = search(site)?.leftovers;
-        let planted = leftovers.iter().filter(|leftover| leftover.contains("planted"));
-        ensure!(planted.count() == 5, "of five planted leftovers, the search finds {leftovers:?}");
+        let leftovers = search(site)?.leftovers.join("\n");
+        for leftover in &planted {
+            ensure!(leftovers.contains(leftover), "the search misses `{leftover}`:\n{leftovers}");
+        }
         Ok(())
     });
-    // That closes its input.
-    session.wait()?;
+    for mut session in sessions {
+        // That closes its input.
+        session.wait()?;
+    }
     found
+}
+
+/// Runs `sql`, and stays connected until its input is closed.
+fn open_session(server: &Server, application: &str, sql: &str) -> Result<Child> {
+    let mut psql = server.database().command();
+    psql.env("PGAPPNAME", application).args(["-c", sql, "-f", "-"]);
+    Ok(psql.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?)
 }
 
 fn search(site: &Site) -> Result<Findings> {
@@ -69,15 +99,16 @@ fn search(site: &Site) -> Result<Findings> {
              FROM pg_stat_activity WHERE application_name LIKE 'workers%' AND state <> 'idle';
              SELECT format('%s connections of %s', count(*), application_name) FROM pg_stat_activity
              WHERE application_name LIKE 'workers%' GROUP BY application_name HAVING count(*) > {LARGEST_POOL};
-             SELECT 'an advisory lock of process ' || pid FROM pg_locks WHERE locktype = 'advisory'"
+             SELECT format('an advisory lock of %s, process %s', application_name, pid)
+             FROM pg_locks LEFT JOIN pg_stat_activity USING (pid) WHERE locktype = 'advisory'"
         ))?;
         findings.leftovers.extend(found.lines().map(str::to_owned));
     }
     if let Some(server) = site.servers.get(2) {
-        let found = server.sql(
+        let found = server.sql(&format!(
             "SELECT format('%s connections of %s', count(*), application_name) FROM pg_stat_activity
-             WHERE application_name LIKE 'states%' GROUP BY application_name HAVING count(*) > 2",
-        )?;
+             WHERE application_name LIKE 'states%' GROUP BY application_name HAVING count(*) > {LARGEST_STATES_POOL}"
+        ))?;
         findings.leftovers.extend(found.lines().map(str::to_owned));
     }
     for daemon in site.workers.iter().chain(&site.orchestrators) {

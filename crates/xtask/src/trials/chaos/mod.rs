@@ -30,7 +30,7 @@ use crate::install::Programs;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// How many faults must strike work in flight, half of them on each of the orchestrator's databases
+    /// How many faults to make while tasks run, half of them on each of the orchestrator's databases
     #[arg(long, default_value_t = 500)]
     faults: usize,
     /// Decides the rows and the order of the faults, though not their timing [default: random]
@@ -61,7 +61,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         trial(&site, (options.faults + half) / 2, &mut random).inspect_err(|_| site.save_logs())
     })?;
     tally::print(&tallies);
-    tallies.iter().try_for_each(Tally::require_meaning)?;
+    tally::require_meaning(&tallies)?;
     println!(
         "\nNo row was lost, doubled or altered, and no execution stuck. Seed {seed}, {:.0?}",
         started.elapsed()

@@ -66,6 +66,9 @@ pub(super) struct Network {
 pub(super) struct Server {
     pub(super) peer: Peer,
     pub(super) cluster: Mutex<Cluster>,
+    /// How many faults have struck the server itself, and how many of those are over.
+    pub(super) faults_begun: AtomicUsize,
+    pub(super) faults_mended: AtomicUsize,
     /// Reached without a relay.
     database: Database,
 }
@@ -102,7 +105,13 @@ impl Site {
         let minio = Minio::start(minio, None)?;
         let servers = peers.iter().map(|&peer| {
             let cluster = Cluster::start(postgres, NOT_DURABLE)?;
-            Ok(Server { peer, database: cluster.admin.clone(), cluster: Mutex::new(cluster) })
+            Ok(Server {
+                peer,
+                database: cluster.admin.clone(),
+                cluster: Mutex::new(cluster),
+                faults_begun: 0.into(),
+                faults_mended: 0.into(),
+            })
         });
         let (servers, bucket) = (servers.collect::<Result<Vec<_>>>()?, Bucket::create(&minio.url)?);
         let fleet = Fleet { binary, folder, keys: &api.keys };

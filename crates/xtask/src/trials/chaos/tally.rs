@@ -6,6 +6,11 @@ use super::faults::{Fault, KINDS};
 use super::lane::Lane;
 use crate::trials::Storage;
 
+/// How the system words a write past the file size limit.
+const FULL_DISK: &str = "File too large";
+/// A run with fewer faults may lack an effect by chance.
+const LONG_RUN: usize = 200;
+
 /// How the executions of a job went.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Executions {
@@ -15,17 +20,21 @@ pub(super) struct Executions {
     /// Of those that failed.
     in_doubt: usize,
     failed_attempts: usize,
+    /// Of those attempts.
+    on_full_disk: usize,
 }
 
 impl Executions {
-    pub(super) fn count(&mut self, failed_attempts: usize, has_failed: bool, is_in_doubt: bool) {
-        match (has_failed, failed_attempts) {
+    /// Takes the cause of each attempt that failed.
+    pub(super) fn count(&mut self, causes: &[&str], has_failed: bool, is_in_doubt: bool) {
+        match (has_failed, causes.len()) {
             (true, _) => self.failed += 1,
             (false, 0) => self.at_once += 1,
             (false, _) => self.retried += 1,
         }
         self.in_doubt += usize::from(is_in_doubt);
-        self.failed_attempts += failed_attempts;
+        self.failed_attempts += causes.len();
+        self.on_full_disk += causes.iter().filter(|cause| cause.contains(FULL_DISK)).count();
     }
 
     fn succeeded(&self) -> usize {
@@ -55,8 +64,7 @@ impl Tally {
         self.jobs.iter().map(|(_, executions)| figure(executions)).sum()
     }
 
-    /// A run in which little succeeded, or which the faults did not disturb, proves nothing.
-    pub(super) fn require_meaning(&self) -> Result<()> {
+    fn require_meaning(&self) -> Result<()> {
         let (storage, faults) = (self.storage, self.faults.len());
         for (job, executions) in &self.jobs {
             // A large job is struck so often that it may owe every success to a redrive.
@@ -74,10 +82,21 @@ impl Tally {
         let disturbed = self.sum(|job| job.failed_attempts);
         ensure!(
             disturbed >= faults / 2,
-            "on {storage}, {faults} faults ended only {disturbed} attempts"
+            "on {storage}, {faults} faults left only {disturbed} failed attempts"
         );
         Ok(())
     }
+}
+
+/// A run in which little succeeded, or which the faults did not disturb, proves nothing.
+pub(super) fn require_meaning(tallies: &[Tally]) -> Result<()> {
+    tallies.iter().try_for_each(Tally::require_meaning)?;
+    let faults: usize = tallies.iter().map(|tally| tally.faults.len()).sum();
+    ensure!(
+        faults < LONG_RUN || tallies.iter().any(|tally| tally.sum(|job| job.on_full_disk) > 0),
+        "in {faults} faults, no attempt failed on a full disk"
+    );
+    Ok(())
 }
 
 pub(super) fn print(tallies: &[Tally]) {
@@ -92,7 +111,7 @@ pub(super) fn print(tallies: &[Tally]) {
         println!("\n| {title:<44} |{cells} {:>10} |", "Both");
         println!("|{:-<46}|{}", "", "-----------:|".repeat(tallies.len() + 1));
     };
-    head("Faults that struck work in flight");
+    head("Faults made, whether or not they did harm");
     for (kind, title, _) in KINDS {
         row(title, &|tally| tally.faults.iter().filter(|fault| **fault == kind).count());
     }
@@ -101,7 +120,8 @@ pub(super) fn print(tallies: &[Tally]) {
     row("Succeeded at once", &|tally| tally.sum(|job| job.at_once));
     row("Succeeded after retries", &|tally| tally.sum(|job| job.retried));
     row("Failed, and were checked and redriven", &|tally| tally.sum(|job| job.failed));
-    row("Of those, in doubt after a database's crash", &|tally| tally.sum(|job| job.in_doubt));
-    row("Attempts that failed", &|tally| tally.sum(|job| job.failed_attempts));
+    row("Of those, in doubt after a database's fault", &|tally| tally.sum(|job| job.in_doubt));
+    row("Attempts that failed, of any cause", &|tally| tally.sum(|job| job.failed_attempts));
+    row("Of those, naming a full disk", &|tally| tally.sum(|job| job.on_full_disk));
     row("Exports' runs left for a day", &|tally| tally.runs_left_for_a_day);
 }

@@ -179,6 +179,20 @@ fn a_file_that_ends_in_totals_has_to_say_what_they_are() {
 }
 
 #[test]
+fn a_subtotal_is_refused_wherever_it_stands() {
+    let staging = Staging::create("CREATE TABLE t (name text, amount text)");
+    for label in ["Subtotal", "SUB-TOTAL:", "Grand total", "Zwischensumme"] {
+        staging
+            .load_file(format!("name,amount\na,1\n{label},1\nb,2\n").as_str(), json!({}))
+            .failure()
+            .assert("Transload.BadData", &["line 3", "SkipTotals"]);
+    }
+    assert_eq!(staging.db.sql("SELECT count(*) FROM t"), "0");
+    let source = json!({"FileToken": "file://files/in.csv", "SkipTotals": true});
+    assert_eq!(staging.load(source, replacing()).output()["rows"], 2);
+}
+
+#[test]
 fn of_two_sources_the_one_wins_that_does_in_bevault() {
     let staging = Staging::create("CREATE TABLE t (id int)");
     let (file, query) = (staging.sandbox.file("in.csv", "id\n1\n"), json!({"Query": "SELECT 2"}));

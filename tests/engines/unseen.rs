@@ -73,7 +73,7 @@ pub(super) fn a_changed_view_is_read_anew(bench: &Bench) {
          CREATE VIEW $v AS SELECT * FROM base WHERE id > 1; CREATE VIEW $u AS SELECT * FROM $v",
     );
     let mut source = bench.query("SELECT * FROM $u");
-    source["Incremental"] = json!({"Column": "at"});
+    source["Incremental"] = json!({"Column": "at", "Overlap": 3600});
     let keys = json!({"CreateTable": true, "MergeKeys": ["id"]});
     let run = || bench.fetch(source.clone(), "back", keys.clone()).output()["rows"].clone();
     assert_eq!([run(), run()], [2, 1]);

@@ -47,6 +47,8 @@ fn keys_match_by_name_unless_told() {
     for _ in 0..2 {
         insert(&sandbox, json!({"Json": {"id": 3}, "LoadId": "once"})).output();
     }
+    let other = insert(&sandbox, json!({"Json": {"id": 4}, "LoadId": "once"})).failure();
+    assert!(other.cause.contains("another source"), "{}", other.cause);
     assert_eq!(db.sql("SELECT id FROM t"), "1\n2\n3");
 }
 

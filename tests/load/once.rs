@@ -256,6 +256,28 @@ fn a_load_id_is_loaded_once_also_by_two_at_a_time() {
 }
 
 #[test]
+fn a_load_id_is_refused_for_another_source() {
+    let pair = Pair::create();
+    pair.target.sql("CREATE TABLE t (id int)");
+    let load = |source| pair.load(source, json!({"TableName": "t", "LoadId": "night"}));
+    let item = |id: u8| json!({"Query": {"Query": "SELECT @id::int AS id", "Params": [{"Name": "id", "Value": id}]}});
+    assert_eq!(load(item(1)).output()["skipped"], false);
+    for other in [item(2), json!({"Query": {"Query": "SELECT 3 AS id"}})] {
+        load(other).failure().assert("Transload.InvalidInput", &["LoadId night", "another source"]);
+    }
+    assert_eq!(load(item(1)).output()["skipped"], true);
+    assert_eq!(pair.target.sql("TABLE t"), "1");
+
+    // Version 1 of the digest: another would refuse every repeat after an upgrade.
+    let digest =
+        r#"encode(sha256('["query","source","SELECT @id::int AS id",[["id",1]]]'), 'hex')"#;
+    let kept = format!(
+        "SELECT value::jsonb #>> '{{content,source}}' = {digest} FROM _transload_records WHERE key = 'night'"
+    );
+    assert_eq!(pair.target.sql(&kept), "t");
+}
+
+#[test]
 fn a_failed_load_does_not_use_up_its_id() {
     let pair = pair(Cluster::Old);
     let load = |min_rows| {

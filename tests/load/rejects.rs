@@ -67,6 +67,27 @@ fn one_bad_row_past_max_fails_the_load_and_keeps_the_file() {
 }
 
 #[test]
+fn a_later_run_leaves_the_bad_rows_of_an_append() {
+    let pair = Pair::create();
+    pair.target.sql("CREATE TABLE t (v int)");
+    let outputs = ["first", "second"].map(|bad| {
+        (
+            bad,
+            load(&pair, &format!("SELECT * FROM (VALUES ('1'), ('{bad}')) r(v)"), json!({}), 1)
+                .output(),
+        )
+    });
+    for (bad, output) in outputs {
+        let path = output["rejectsToken"].as_str().unwrap().trim_start_matches("file://");
+        assert!(path.starts_with("files/bad/rows.") && path.ends_with(".jsonl"), "{path}");
+        let line: Value =
+            std::fs::read_to_string(pair.sandbox.path(path)).unwrap().parse().unwrap();
+        assert_eq!(line["values"]["v"], bad);
+    }
+    assert_eq!(rejected(&pair)[0]["values"]["v"], "second");
+}
+
+#[test]
 fn a_merge_sets_bad_rows_aside_but_refuses_duplicate_keys() {
     Pair::each_way(|pair| {
         pair.target.sql("CREATE TABLE t (id int PRIMARY KEY, v int CHECK (v > 0)); INSERT INTO t VALUES (1, 1), (2, 1)");

@@ -41,20 +41,22 @@ def first_copy(page: Page) -> None:
     page.program(
         "cargo", f'test "$1" = install -a -f "{CHECKOUT}/${{*: -1}}/src/main.rs"'
     )
-    page.shell(page.block("cargo install", changes))
+    script = page.block("cargo install", changes)
+    page.shell(script + script[script.index("transload call") :])
     equal(dwh.sql("SELECT sum(id) FROM orders"), "6")
 
 
 @examples_of("README.md")
 def first_machine(page: Page) -> None:
-    erp = ready_to_load(page, "copy")
-    page.write("machine.json", page.read("machines/copy.json"))
+    erp, dwh = page.database("erp", ORDERS), page.database("dwh")
+    page.shell(page.block("mkdir machines"))
     run, states, workers = page.block("transload run").splitlines()
     page.shell(run)
+    erp.sql("INSERT INTO orders VALUES (4)")
     page.states(states)
     page.workers(workers)
-    page.shell("transload start copy --wait")
-    equal(erp.sql("SELECT count(*) FROM copy"), "6")
+    page.shell("transload start orders --wait")
+    equal(dwh.sql("SELECT count(*) FROM orders"), "4")
 
 
 @examples_of("docs/commands.md")

@@ -165,6 +165,23 @@ fn extracts_precede_loads_unless_they_stream() {
 }
 
 #[test]
+fn two_stores_on_one_database_are_known_to_be_one() {
+    let mut pair = Pair::create();
+    pair.sandbox.database("twin", &pair.source);
+    pair.source.sql("CREATE TABLE a (n bigint); CREATE TABLE b (n bigint)");
+    let sources = [("a", "SELECT 1 AS n"), ("b", "SELECT count(*) AS n FROM a")];
+    let with = |more: &str| {
+        let destinations = destination("a", "") + &destination("b", more);
+        run(&pair, scenario(&sources, &destinations, ""), between("source", "twin"))
+    };
+    with(&format!("<tasks>{}</tasks>", task(r#"scope="pre""#, "DELETE FROM a")))
+        .failure()
+        .assert(INVALID, &["line 2", "stream"]);
+    with(r#"<load stream="true"/>"#).output();
+    assert_eq!(pair.source.sql("TABLE b"), "1");
+}
+
+#[test]
 fn a_mended_scenario_finishes_without_adding_rows_twice() {
     let pair = Pair::create();
     pair.target.sql("CREATE TABLE a (n int); CREATE TABLE b (n int CHECK (n > 0))");

@@ -47,7 +47,7 @@ struct Input {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>")]
     columns: Map<String, Value>,
-    /// A name for this load. The table takes each name once, and skips a repeat.
+    /// A name for this load. The table takes each name once: it skips a repeat, and refuses another source.
     load_id: Option<String>,
 }
 

@@ -41,7 +41,7 @@ pub(crate) struct SourceInput {
     json_path: Option<String>,
     /// Whether a file with nothing in it is skipped. Without it, only where the load removes no rows.
     skip_empty_files: Option<bool>,
-    /// Whether rows such as `Total,,1234` are skipped or loaded. Without it, a file that ends in one is refused.
+    /// Whether rows such as `Total,,1234` are skipped or loaded. Without it, a file that ends in one, or has subtotals, is refused.
     skip_totals: Option<bool>,
     /// The culture in which numbers and dates are written, such as `fr-BE`.
     culture_name: Option<String>,
@@ -58,7 +58,7 @@ pub(crate) struct SourceInput {
 pub(crate) struct Incremental {
     /// A timestamp, date or number that rises whenever a row changes.
     pub(crate) column: String,
-    /// How far before the watermark to start: seconds for times (3600), else units (1000).
+    /// How far before the watermark to start: seconds for times (3600), else units (1000). Required where open transactions cannot be seen.
     pub(crate) overlap: Option<u32>,
     /// Read everything this time, and set a new watermark.
     #[serde(default)]

@@ -42,6 +42,15 @@ impl Database for Postgres {
         PostgresSnapshot::take(&self.0, count, lock_timeout).await
     }
 
+    async fn identity(&self) -> Result<Option<String>> {
+        let mut connection = self.0.take().await?;
+        connection.begin(Duration::ZERO).await?;
+        let identity = connection.facts.database.clone();
+        connection.execute("ROLLBACK").await?;
+        connection.release();
+        Ok(Some(identity))
+    }
+
     async fn check(&self) -> Result<()> {
         // A pooler admits clients while the server behind it is down, so the login alone shows too little.
         let mut connection = Connection::open(&self.0.connector().0).await?;

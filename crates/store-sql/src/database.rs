@@ -35,6 +35,10 @@ impl Database for SqlDatabase {
         Ok(self.0.take_two().await?.map(|link| Box::new(SqlSession(link)) as Box<dyn Session>))
     }
 
+    async fn identity(&self) -> Result<Option<String>> {
+        Ok(Some(self.0.connector().server.identity()).filter(|identity| !identity.is_empty()))
+    }
+
     /// Two sessions of these engines cannot share a moment.
     async fn snapshots(
         &self,

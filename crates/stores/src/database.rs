@@ -44,6 +44,11 @@ pub trait Database: Send + Sync {
         Ok(self.snapshots(1, lock_timeout).await?.remove(0))
     }
 
+    /// Text that two stores share only if they reach one database, where the engine can tell.
+    async fn identity(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Succeeds when the server accepts a login now, also while the pool is in full use.
     async fn check(&self) -> Result<()>;
 

@@ -276,6 +276,22 @@ fn a_row_that_commits_late_is_not_passed_by_the_watermark() {
 }
 
 #[test]
+fn a_role_that_sees_no_transactions_must_give_an_overlap() {
+    Sides::on_each_server(|mut sides| {
+        sides.my.sql("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)");
+        sides.pg.sql("CREATE TABLE t (id int PRIMARY KEY)");
+        sides.add_store("blind", &sides.my.user("SELECT ON t").connection_string());
+        let mut input = Sides::input("blind t", "pg t", json!({"MergeKeys": ["id"]}));
+        input["Source"]["Incremental"] = json!({"Column": "id"});
+        let failure = sides.sandbox.call("SQLBulkInsert", &input).failure();
+        failure.assert("Transload.InvalidInput", &["open transactions", "Incremental.Overlap"]);
+        assert_eq!(sides.pg.sql("TABLE t"), "");
+        input["Source"]["Incremental"]["Overlap"] = 10.into();
+        assert_eq!(sides.sandbox.call("SQLBulkInsert", &input).output()["rows"], 1);
+    });
+}
+
+#[test]
 fn a_forgotten_parameter_is_not_taken_for_an_empty_variable() {
     Sides::on_each_server(|sides| {
         sides.my.sql("CREATE TABLE t (id int); INSERT INTO t VALUES (1), (2)");

@@ -54,7 +54,7 @@ pub(crate) struct Destination {
     /// With `MergeKeys`, delete the rows that the source lacks.
     #[serde(default)]
     pub(super) delete_missing: bool,
-    /// A name for this load. The table takes each name once, and skips a repeat.
+    /// A name for this load. The table takes each name once: it skips a repeat, and refuses another source.
     pub(super) load_id: Option<String>,
     /// Fail, and keep the old rows, if fewer rows than this arrive.
     #[serde(default)]

@@ -77,9 +77,11 @@ pub(crate) async fn load(task: Task, request: Request) -> Result<Output> {
     let Request { rows, incremental, to } = request;
     let (started, name) = (Instant::now(), to.name());
     task.progress.set_label(name.to_string());
-    let rejects = to.rejects.as_ref().map(|rejects| {
+    let rejects = to.rejects.as_ref().map(|rejects| -> Result<_> {
         let token = rejects.file_token.parse()?;
-        Ok(Rejects::new(task.stores.files(&token)?, token, rejects.max))
+        let rejects = Rejects::new(task.stores.files(&token)?, token, rejects.max);
+        // The bad rows of a replace supersede those of the one before, as its good rows do.
+        if to.truncate_first { Ok(rejects) } else { rejects.with_own_file(&run_name()) }
     });
     let rejects = rejects.transpose()?;
 
@@ -92,6 +94,12 @@ pub(crate) async fn load(task: Task, request: Request) -> Result<Output> {
         tracing::info!("{note}");
     }
     Ok(Output { seconds: job.seconds(), ..output })
+}
+
+/// Sorts by time, and differs between loads that start together.
+fn run_name() -> String {
+    let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
+    format!("{time}-{:08x}", uuid::Uuid::new_v4().as_fields().0)
 }
 
 /// Connects in the order of the stores' names, so that loads in opposite directions cannot each hold what the other
@@ -152,10 +160,11 @@ impl Job {
         // The lock comes before the source's snapshot, so that of two loads the later one has the later rows.
         let found =
             table::lock(&mut *transaction, &self.name, to).instrument(debug_span!("lock")).await?;
-        if let (Some(table), Some(id)) = (&found, &to.load_id)
+        let load_id = to.load_id.as_deref().map(|id| once::LoadId::new(id, &pending));
+        if let (Some(table), Some(id)) = (&found, &load_id)
             && let Some(output) = once::earlier_load(&mut *transaction, table, id).await?
         {
-            return Ok(skipped(output, &format!("LoadId {id} had been loaded")));
+            return Ok(skipped(output, &format!("LoadId {} had been loaded", id.id)));
         }
         let mut source = match pending {
             Pending::Database(from, session) => from.open(session, lock_timeout).await?,
@@ -182,7 +191,7 @@ impl Job {
         drop(copy);
 
         output.seconds = self.seconds();
-        if let Some(id) = &to.load_id {
+        if let Some(id) = &load_id {
             once::remember_load(&mut *transaction, &load.table, id, &output).await?;
         }
         once::commit(

@@ -4,11 +4,15 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use stores::{Database, Error, ErrorKind, Outcome, Result, Rival, Table, Transaction};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use stores::{
+    Database, Error, ErrorKind, Outcome, Param, Result, Rival, Selection, Table, Transaction,
+};
 use tokio::time::{Instant, sleep};
 
 use super::output::Output;
-use super::stored;
+use super::{Pending, stored};
 use crate::Supervisor;
 
 const LOAD_ID: &str = "load id";
@@ -23,6 +27,48 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 struct Note<O> {
     receipt: String,
     output: O,
+}
+
+/// What a load id's record has beside the fields of the output. Older records lack it.
+#[derive(Deserialize)]
+struct Origin {
+    source: Option<String>,
+}
+
+/// A `LoadId`, with a digest of the keys that say which rows it names.
+pub(super) struct LoadId<'a> {
+    pub(super) id: &'a str,
+    source: String,
+}
+
+impl<'a> LoadId<'a> {
+    /// The digest is stored, so what goes into it must stay as it is.
+    pub(super) fn new(id: &'a str, source: &Pending) -> Self {
+        let value = |param: &Param| match param {
+            Param::Null => json!(null),
+            Param::Bool(value) => json!(value),
+            Param::Number(value) => json!(value),
+            Param::Text(value) => json!(value),
+        };
+        let keys = match source {
+            Pending::Database(from, _) => match &from.selection {
+                Selection::Table(name) => {
+                    json!(["table", from.store.to_lowercase(), name.schema, name.table])
+                }
+                Selection::Query(query) => {
+                    let mut params: Vec<_> =
+                        query.params.iter().map(|(name, param)| (name, value(param))).collect();
+                    params.sort_by_key(|(name, _)| *name);
+                    json!(["query", from.store.to_lowercase(), query.text, params])
+                }
+            },
+            Pending::Files(from) => {
+                json!(["files", from.token.to_string(), from.options.sheet, from.options.json.path])
+            }
+            Pending::Json(text, options) => json!(["json", text, options.json.path]),
+        };
+        Self { id, source: hex::encode(Sha256::digest(keys.to_string())) }
+    }
 }
 
 /// What each transaction of a task claims, so that a later attempt can end it.
@@ -59,19 +105,29 @@ pub(crate) async fn earlier_attempt<O: DeserializeOwned>(
 pub(super) async fn earlier_load(
     transaction: &mut dyn Transaction,
     table: &Table,
-    id: &str,
+    LoadId { id, source }: &LoadId<'_>,
 ) -> Result<Option<Output>> {
     transaction.claim(&format!("load {id} into {}", table.name), Rival::Await).await?;
-    transaction.record(table, LOAD_ID, id).await?.as_deref().map(stored::read).transpose()
+    let Some(record) = transaction.record(table, LOAD_ID, id).await? else { return Ok(None) };
+    if stored::read::<Origin>(&record)?.source.is_some_and(|earlier| earlier != *source) {
+        return Err(ErrorKind::InvalidInput
+            .because(format!(
+                "LoadId {id} has been loaded from another source, so these rows were not loaded"
+            ))
+            .and("Give each load into a table an id of its own; in a Map, put the item into it"));
+    }
+    stored::read(&record).map(Some)
 }
 
 pub(super) async fn remember_load(
     transaction: &mut dyn Transaction,
     table: &Table,
-    id: &str,
+    LoadId { id, source }: &LoadId<'_>,
     output: &Output,
 ) -> Result<()> {
-    transaction.keep_record(table, LOAD_ID, id, &stored::write(output)).await
+    let mut record = json!(output);
+    record["source"] = json!(source);
+    transaction.keep_record(table, LOAD_ID, id, &stored::write(&record)).await
 }
 
 /// Commits if the task is still ours. When the answer is lost, asks the server what happened.

@@ -109,7 +109,9 @@ impl Input {
         match (given(self.scenario_file_token.clone()), &self.source, &self.destination) {
             (Some(token), ..) if !has_json_keys => {
                 let (connections, variables) = (self.connections.clone(), self.variables.clone());
-                Request { token, connections, variables }.plan(stores).await
+                Request { token, connections, variables, databases: Default::default() }
+                    .plan(stores)
+                    .await
             }
             (None, Some(source), Some(destination)) if !has_scenario_keys => {
                 self.schema_plan(stores, options, source, destination).await

@@ -48,9 +48,14 @@ impl SqlSource {
         if found.is_none() {
             found = self.highest(&highest).await?;
         }
-        let Some(highest) = found.and_then(|text| scale.read(&text)) else { return Ok(watermark) };
 
         let (noted, oldest) = (Instant::now(), self.link.connection.oldest_transaction().await?);
+        if oldest.is_none() && increment.overlap.is_none() {
+            return Err(ErrorKind::InvalidInput
+                .because("the source's open transactions cannot be seen, so a row that commits late could be missed")
+                .and("Let the role see them, or set Incremental.Overlap to more than the longest transaction spans"));
+        }
+        let Some(highest) = found.and_then(|text| scale.read(&text)) else { return Ok(watermark) };
         match oldest {
             None => {
                 watermark =

@@ -14,6 +14,7 @@ use serde_json::Value;
 use stores::{Result, Stores, off_thread};
 
 use super::plan::Plan;
+use crate::bulk_insert::columns::same_name;
 use crate::query::read_bytes;
 
 const MAX_FILE_MEBIBYTES: usize = 4;
@@ -24,16 +25,27 @@ pub(super) struct Request {
     /// The scenario's connections, each with its store.
     pub(super) connections: BTreeMap<String, String>,
     pub(super) variables: BTreeMap<String, Value>,
+    /// The databases behind the stores, by the stores' names in lower case. `plan` finds them out.
+    pub(super) databases: BTreeMap<String, String>,
 }
 
 impl Request {
-    pub(super) async fn plan(self, stores: &Stores) -> Result<Plan> {
+    pub(super) async fn plan(mut self, stores: &Stores) -> Result<Plan> {
         for (name, store) in &self.connections {
-            stores.database(store).map_err(|error| error.at(format_args!("Connections.{name}")))?;
+            let identity = async { stores.database(store)?.identity().await }.await;
+            let identity =
+                identity.map_err(|error| error.at(format_args!("Connections.{name}")))?;
+            self.databases.extend(identity.map(|identity| (store.to_lowercase(), identity)));
         }
         let bytes =
             read_bytes(stores, &self.token.parse()?, MAX_FILE_MEBIBYTES, "a scenario").await?;
         off_thread(move || self.compile(&bytes).map_err(|error| error.at(&self.token))).await
+    }
+
+    /// Whether these stores are one, or are known to reach one database.
+    fn is_one_database(&self, one: &str, other: &str) -> bool {
+        let database = |store: &str| self.databases.get(&store.to_lowercase());
+        same_name(one, other) || database(one).is_some_and(|one| Some(one) == database(other))
     }
 
     fn compile(&self, bytes: &[u8]) -> Result<Plan> {

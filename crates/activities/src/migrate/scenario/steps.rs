@@ -205,19 +205,21 @@ impl<'a> Compiler<'a> {
             None => {}
         }
         let streams = destination.child("load").is_some_and(|load| load.has("stream", "true"));
+        let request = self.request;
+        let is_read = |store: &str| request.is_one_database(store, &step.source);
         let is_apart = |other: &TableStep| {
             !same_name(&other.source, &step.source)
                 || !same_name(&other.destination, &step.destination)
                 || same_name(&other.table.table, &step.table.table)
-                || streams && same_name(&other.destination, &step.source)
+                || streams && is_read(&other.destination)
         };
         if self.tables.iter().any(is_apart) {
             self.end_stage();
         }
-        if !streams && self.written.contains(&step.source.to_lowercase()) {
+        if !streams && self.written.iter().any(|store| is_read(store)) {
             return Err(destination
                 .refuse(format!(
-                    "the source would be read after an earlier destination has changed store '{}'",
+                    "the source would be read after an earlier destination has changed the database of store '{}'",
                     step.source
                 ))
                 .and(r#"If it may see those changes, write <load stream="true"/>"#));

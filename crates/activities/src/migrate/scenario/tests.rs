@@ -20,6 +20,7 @@ fn compile(xml: &[u8], variables: Value) -> Result<Plan> {
         token: "file://f/s.xml".to_owned(),
         connections: connections.map(|(name, store)| (name.to_owned(), store.to_owned())).into(),
         variables: serde_json::from_value(variables).unwrap(),
+        databases: Default::default(),
     }
     .compile(xml)
 }

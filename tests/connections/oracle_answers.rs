@@ -203,14 +203,15 @@ fn a_table_under_a_policy_is_not_replaced() {
     let labels = ("user_sa_session", policy("L"));
     for (answers, cause) in [
         (vec![("'YES' IN (sel, del)", policy("P"))], "policy P filters"),
-        (vec![("all_xs_applied_policies", policy("X"))], "policy X filters"),
+        (vec![("all_policies", end(942))], "SYS.ALL_POLICIES"),
+        (vec![("user_sa_session", end(942)), ("v$option", policy("x"))], "USER_SA_SESSION"),
         (vec![labels.clone(), ("dba_sa_table_policies", policy("L"))], "policy L filters"),
         (vec![labels.clone(), ("dba_sa_table_policies", end(942))], "DBA_SA_TABLE_POLICIES"),
     ] {
         replacing(answers).failure().assert("Transload.InvalidInput", &["could stay", cause]);
     }
     replacing(vec![labels, ("dba_sa_table_policies", policy("OUTRANKED"))]).output();
-    replacing(vec![("user_sa_session", end(942)), ("all_xs_applied_policies", end(942))]).output();
+    replacing(vec![("user_sa_session", end(942))]).output();
 }
 
 #[test]

@@ -92,6 +92,7 @@ impl Sshd {
             lines.extend(helper.exists().then(|| format!("{setting} {}", helper.display())));
         }
         fs::write(self.path("config"), lines.join("\n"))?;
+        fs::write(self.path("log"), "")?;
         let mut command = self.command(&self.programs.sshd);
         command.args(["-D", "-e", "-f"]).arg(self.path("config"));
         self.service = Some(Service::start(&mut command, self.folder.path(), self.port)?);

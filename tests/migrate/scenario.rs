@@ -334,6 +334,59 @@ fn a_task_that_empties_tables_commits_with_their_loads_or_is_refused() {
     assert_eq!(held("target"), "1\n3");
 }
 
+/// Runs a task and then a load of `a` on each server that has these tables. `check` gets a function that does so.
+fn with_removals(tables: &str, check: impl Fn(&MyDb, &dyn Fn(&str) -> Outcome)) {
+    for server in [MyServer::MariaDb, MyServer::MySql] {
+        let (mut pair, db) = (Pair::create(), MyDb::create(server));
+        let text = db.address.connection_string();
+        pair.sandbox.store("my", "mysql", &[("Config__ConnectionString", &text)]);
+        db.sql(tables);
+        check(&db, &|sql| {
+            let tasks = format!("<tasks>{}</tasks>", task("", sql));
+            let xml = scenario(&[("a", "SELECT 1 AS n")], &destination("a", ""), &tasks);
+            run(&pair, xml, between("source", "my"))
+        });
+    }
+}
+
+#[test]
+fn a_truncate_that_runs_as_a_delete_changes_no_other_table() {
+    let tables = "CREATE TABLE a (n int PRIMARY KEY); INSERT INTO a VALUES (8);
+        CREATE TABLE child (n int, FOREIGN KEY (n) REFERENCES a (n) ON DELETE CASCADE); INSERT INTO child VALUES (8);
+        CREATE TABLE other (n int); INSERT INTO other VALUES (7)";
+    with_removals(tables, |db, attempt| {
+        let rows = "SELECT n FROM a; SELECT n FROM child; SELECT n FROM other";
+        attempt("TRUNCATE TABLE a").failure().assert(INVALID, &["child", "ON DELETE"]);
+        assert_eq!(db.sql(rows), "8\n8\n7");
+        db.sql("CREATE TRIGGER tidy AFTER DELETE ON a FOR EACH ROW DELETE FROM other");
+        let both = "TRUNCATE child; TRUNCATE TABLE `a`";
+        attempt(both).failure().assert(INVALID, &["would set off", "tidy"]);
+        assert_eq!(db.sql(rows), "8\n8\n7");
+        db.sql("DROP TRIGGER tidy");
+        attempt(both).output();
+        assert_eq!(db.sql(rows), "1\n7");
+    });
+}
+
+#[test]
+fn no_removal_runs_before_a_table_that_cannot_roll_back_is_refused() {
+    let tables = "CREATE TABLE a (n int) ENGINE=MyISAM; INSERT INTO a VALUES (8);
+        CREATE TABLE m (n int) ENGINE=MyISAM; INSERT INTO m VALUES (8)";
+    with_removals(tables, |db, attempt| {
+        let refused = |sql: &str, words| {
+            attempt(sql).failure().assert(INVALID, &[words]);
+            assert_eq!(db.sql("SELECT n FROM a; SELECT n FROM m"), "8\n8", "{sql}");
+        };
+        refused("delete from a", "a is stored by MyISAM");
+        db.sql("ALTER TABLE a ENGINE=InnoDB");
+        for sql in ["delete from m", "truncate m", "delete x from a join `m` x on x.n = a.n"] {
+            refused(&format!("{sql}; delete from a"), "m is stored by MyISAM");
+        }
+        attempt("delete from a where n in (select n from m)").output();
+        assert_eq!(db.sql("SELECT n FROM a; SELECT n FROM m"), "1\n8");
+    });
+}
+
 #[test]
 fn a_retry_repeats_no_task_that_has_committed_or_may_have() {
     let pair = Pair::create();

@@ -20,11 +20,20 @@ pub(crate) struct Mentions {
 
 impl Mentions {
     pub(crate) async fn of(connection: &mut dyn Connection, sql: &str) -> Result<Self> {
+        Self::picked(connection, sql, |words| words).await
+    }
+
+    /// Goes by the words that `pick` keeps of the query's, and of each view's.
+    pub(crate) async fn picked(
+        connection: &mut dyn Connection,
+        sql: &str,
+        pick: fn(Vec<&str>) -> Vec<&str>,
+    ) -> Result<Self> {
         let (syntax, mut found) = (connection.syntax(), Self::default());
         let mut unread = vec![sql.to_owned()];
         loop {
             let before = found.literals.len();
-            for name in unread.iter().flat_map(|sql| names(syntax.lexicon(), sql)) {
+            for name in unread.iter().flat_map(|sql| names(pick(words(syntax.lexicon(), sql)))) {
                 // A name that cannot be written is that of no view.
                 found.literals.extend(syntax.parameter(&Param::Text(name)).ok());
             }
@@ -49,22 +58,30 @@ impl Mentions {
     }
 }
 
-/// Each as a catalog may spell it.
-fn names(lexicon: Lexicon, mut sql: &str) -> Vec<String> {
-    let mut names = Vec::new();
+fn words(lexicon: Lexicon, mut sql: &str) -> Vec<&str> {
+    let mut words = Vec::new();
     while !sql.is_empty()
         && let Ok((kind, length)) = lexicon.token(sql, 0)
     {
         let (word, rest) = sql.split_at(length);
         sql = rest;
+        words.extend((kind == Token::Code).then_some(word));
+    }
+    words
+}
+
+/// Each as a catalog may spell it.
+fn names(words: Vec<&str>) -> Vec<String> {
+    let mut names = Vec::new();
+    for word in words {
         // MySQL's catalog cannot be compared with a character of four bytes.
-        if kind != Token::Code || word.chars().any(|character| character.len_utf8() == 4) {
+        if word.chars().any(|character| character.len_utf8() == 4) {
             continue;
         }
         if word.starts_with(|first: char| first.is_alphabetic() || first == '_') {
             names.extend([word.to_owned(), word.to_uppercase(), word.to_lowercase()]);
-        } else if length > 2 && word.starts_with(['"', '`', '[']) {
-            let (inside, quote) = word[1..].split_at(length - 2);
+        } else if word.len() > 2 && word.starts_with(['"', '`', '[']) {
+            let (inside, quote) = word[1..].split_at(word.len() - 2);
             names.push(inside.replace(&quote.repeat(2), quote));
         }
     }
@@ -75,11 +92,11 @@ fn names(lexicon: Lexicon, mut sql: &str) -> Vec<String> {
 fn finds_bare_and_quoted_names_but_no_strings() {
     let lexicon = Lexicon { brackets: true, ..Lexicon::STANDARD };
     assert_eq!(
-        names(
+        names(words(
             lexicon,
             r#"Ab."c""d", [é f] -- no
             'no' + 1 'cut"#
-        ),
+        )),
         ["Ab", "AB", "ab", "c\"d", "é f"]
     );
 }

@@ -77,6 +77,11 @@ pub trait Transaction: Send {
     /// change another table. `hint` is empty or the [`Dialect::recompile_hint`].
     async fn delete(&mut self, table: &Table, condition: &str, hint: &str) -> Result<u64>;
 
+    /// Stands in for a `TRUNCATE` that would commit. It fails rather than change another table, or set off a trigger.
+    async fn delete_as_truncate(&mut self, _table: &Table) -> Result<()> {
+        Err(ErrorKind::InvalidInput.because("this store cannot run a TRUNCATE as a DELETE"))
+    }
+
     /// Whether the table has any row.
     async fn has_rows(&mut self, table: &Table) -> Result<bool> {
         Ok(self.generation(table).await?.is_some())

@@ -70,6 +70,41 @@ fn a_table_that_is_in_no_snapshot_is_read_only_while_its_writers_are_stopped() {
     });
 }
 
+#[test]
+fn a_column_is_not_taken_for_a_table_that_is_in_no_snapshot() {
+    Sides::on_each_server(|sides| {
+        sides.my.sql(
+            "CREATE TABLE status (n int) ENGINE=MyISAM; CREATE TABLE o (id int PRIMARY KEY, status int);
+             INSERT INTO o VALUES (1, 2); CREATE VIEW v AS SELECT id, status FROM o",
+        );
+        let extract = |sql: &str| {
+            let scenario = format!(
+                "<scenario><sources><source><name>q</name><extract><sql>{sql}</sql></extract></source></sources>\
+                 <destinations><destination><name>q</name><metadata/></destination></destinations></scenario>"
+            );
+            let token = sides.sandbox.file("s.xml", scenario);
+            let input =
+                json!({"ScenarioFileToken": token, "Connections": {"source": "my", "dest": "pg"}});
+            sides.sandbox.call("Migrate", &input)
+        };
+        for sql in [
+            "select n from status",
+            "select id, (select max(n) from status) as n from o",
+            "select o.id from o join o p on (o.id = p.id), `status`",
+            "select id from o use index for order by (primary), (status)",
+            "select id from o where id = 1 union select n from status",
+        ] {
+            extract(sql)
+                .failure()
+                .assert("dFakto.SQL.QueryFailed", &[".status is stored by MyISAM"]);
+        }
+        extract("select id, status from o").output();
+        extract("select o.id, v.status from o join v on o.status = v.status where o.status = 2 order by status")
+            .output();
+        assert_eq!(sides.pg.sql("SELECT id + status FROM q"), "3\n3");
+    });
+}
+
 /// Starts a replace of `t`, and gives it once it has waited a second for a row.
 fn start_blocked_replace(sides: &Sides) -> Process {
     let input = Sides::input("pg SELECT 3 AS id", "my t", replace());

@@ -130,8 +130,8 @@ impl Route<'_> {
         jobs: &[Job],
     ) -> Result<Vec<Loaded>> {
         let mut transaction = self.begin().await?;
-        for removal in &self.removals {
-            transaction.execute(&removal.sql).await.map_err(|error| error.at(&removal.label))?;
+        if !self.removals.is_empty() {
+            self.remove(&mut *transaction, group, jobs).await?;
         }
         if let Some(sql) = self.dialect.defer_checks().filter(|_| group.has_keys) {
             transaction.execute(sql).await?;

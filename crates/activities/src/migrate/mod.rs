@@ -9,6 +9,7 @@ mod journal;
 mod load;
 mod output;
 mod plan;
+mod removing;
 mod renewal;
 mod route;
 mod scenario;

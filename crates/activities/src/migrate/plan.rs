@@ -69,8 +69,18 @@ pub(crate) struct Removal {
     /// What errors call its script.
     pub(crate) label: String,
     pub(crate) sql: String,
-    /// The same for an engine whose `TRUNCATE` commits, if it can be said so.
-    pub(crate) as_delete: Option<String>,
+    pub(crate) removed: Removed,
+}
+
+/// What a removal takes rows from.
+#[derive(Clone, Debug)]
+pub(crate) enum Removed {
+    /// A `DELETE`, with every name in it that may be that of a table which loses rows.
+    Deleted(Vec<TableName>),
+    /// A `TRUNCATE` of one table and no more, with the name as it is written.
+    Truncated(TableName, String),
+    /// Any other `TRUNCATE`.
+    Unknown,
 }
 
 /// Rows on their way into a table.

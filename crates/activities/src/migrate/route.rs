@@ -198,25 +198,6 @@ impl Route<'_> {
         self.load(readers, jobs).instrument(debug_span!("copy")).await
     }
 
-    /// Leaves the removals as this engine runs them within a transaction.
-    fn settle_removals(&mut self, jobs: &[Job]) -> Result<()> {
-        // They have committed with that table, which would now stay empty.
-        if jobs.iter().any(|job| job.status == Some(Status::Unchanged)) {
-            self.removals.clear();
-        }
-        if !self.dialect.has_transactional_ddl() {
-            for removal in &mut self.removals {
-                removal.sql = removal.as_delete.take().ok_or_else(|| {
-                    ErrorKind::InvalidInput
-                        .because("this TRUNCATE would commit before the load that follows it")
-                        .and("Write it as DELETE")
-                        .at(&removal.label)
-                })?;
-            }
-        }
-        Ok(())
-    }
-
     pub(super) async fn begin(&self) -> Result<Box<dyn Transaction>> {
         self.destination.connect().await?.begin(self.options.lock_timeout).await
     }

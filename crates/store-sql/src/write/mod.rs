@@ -10,6 +10,7 @@ mod removal;
 mod schema;
 mod staged;
 mod triggers;
+mod truncation;
 mod views;
 mod workspace;
 mod writer;
@@ -178,6 +179,12 @@ impl Transaction for SqlTransaction {
         let deletion =
             Deletion { table, condition, sweeps: false, checks_wait: true, advice: ADVICE };
         deletion.run_with_hint(&mut self.link, hint).await
+    }
+
+    async fn delete_as_truncate(&mut self, table: &Table) -> Result<()> {
+        let table = self.target(table)?;
+        self.has_written = true;
+        truncation::run(&mut self.link, &table).await
     }
 
     async fn generation(&mut self, table: &Table) -> Result<Option<Generation>> {

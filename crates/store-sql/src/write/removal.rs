@@ -9,7 +9,7 @@ use stores::{ColumnStructure, ErrorKind, Filling, Index, Loaded, Result, Structu
 
 use super::clearing::Deletion;
 use super::staged::{Staged, is_intercepted, names, refuse_misspelled};
-use super::triggers::Guard;
+use super::triggers::{Guard, refuse_purge};
 use crate::engine::Insertion;
 use crate::link::Link;
 
@@ -41,7 +41,7 @@ impl Removal {
                 target.name
             )));
         }
-        let triggers = Guard::start(link, &target.name).await?;
+        let triggers = Guard::start(link, &target.name, refuse_purge).await?;
         let columns = |index: &Index| -> Option<Vec<_>> {
             let column = |name: &String| {
                 into.columns.iter().find(|column| column.name == *name && !column.nullable).cloned()

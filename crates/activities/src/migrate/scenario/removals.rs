@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use stores::lexicon::{Lexicon, Token};
-use stores::{ErrorKind, Result};
+use stores::lexicon::{Lexicon, Token, is_word};
+use stores::{ErrorKind, Result, TableName};
 
+use super::steps::read_table_name;
 use crate::bulk_insert::columns::same_name;
-use crate::migrate::plan::{Action, Removal, SqlStep, Stage, Step};
+use crate::migrate::plan::{Action, Removal, Removed, SqlStep, Stage, Step};
 
 /// The engine is not known here, so every engine's quotes count.
 const LEXICON: Lexicon =
@@ -156,10 +157,41 @@ fn removal(task: &SqlStep, words: &[Word]) -> Option<Removal> {
         Some(&task.script.text[first.at..last.at + last.text.len()])
     };
     let sql = text(words)?.to_owned();
-    let as_delete = match after(words, "truncate").map(|rest| past(rest, &["table"])) {
-        Some(table) if name(table)?.1.is_empty() => Some(format!("DELETE FROM {}", text(table)?)),
-        Some(_) => None,
-        None => Some(after(words, "delete").map(|_| sql.clone())?),
+    let removed = match after(words, "truncate").map(|rest| past(rest, &["table"])) {
+        Some(table) => match table_name(table) {
+            Some((name, [])) => Removed::Truncated(name, text(table)?.to_owned()),
+            _ => Removed::Unknown,
+        },
+        None => Removed::Deleted(names_before_where(after(words, "delete")?)),
     };
-    Some(Removal { label: task.label.clone(), sql, as_delete })
+    Some(Removal { label: task.label.clone(), sql, removed })
+}
+
+/// The name that comes first, if it can be a table's, and what follows it.
+fn table_name<'a, 'b>(words: &'a [Word<'b>]) -> Option<(TableName, &'a [Word<'b>])> {
+    let (_, rest) = name(words)?;
+    let text: String = words[..words.len() - rest.len()].iter().map(|word| word.text).collect();
+    let is_name = text.starts_with(|first| is_word(first) || matches!(first, '"' | '`' | '['));
+    Some((read_table_name(&text).filter(|_| is_name)?, rest))
+}
+
+/// A `DELETE` may take rows from any table of a join, and call it by an alias.
+fn names_before_where(mut words: &[Word]) -> Vec<TableName> {
+    let (mut names, mut depth) = (Vec::new(), 0);
+    while let Some((word, mut rest)) = words.split_first() {
+        match word.text.to_ascii_lowercase().as_str() {
+            "(" => depth += 1,
+            ")" => depth -= 1,
+            "where" if depth == 0 => break,
+            "from" => {}
+            _ => {
+                if let Some((name, more)) = table_name(words) {
+                    names.push(name);
+                    rest = more;
+                }
+            }
+        }
+        words = rest;
+    }
+    names
 }

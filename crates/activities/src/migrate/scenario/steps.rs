@@ -315,6 +315,11 @@ fn table_name(block: Element, text: &str) -> Result<TableName> {
     if text.contains('{') {
         return Err(block.refuse(format!("{text}: variables are replaced only in SQL")));
     }
+    read_table_name(text)
+        .ok_or_else(|| block.refuse(format!("{text} is neither a table nor schema.table")))
+}
+
+pub(super) fn read_table_name(text: &str) -> Option<TableName> {
     fn part(text: &str) -> Option<(String, &str)> {
         let (name, rest) = match text.chars().next()? {
             '[' => text[1..].split_once(']')?,
@@ -323,12 +328,11 @@ fn table_name(block: Element, text: &str) -> Result<TableName> {
         };
         (!name.is_empty()).then(|| (name.to_owned(), rest))
     }
-    let name = part(text).and_then(|(first, rest)| match rest {
+    part(text).and_then(|(first, rest)| match rest {
         "" => Some(TableName { schema: None, table: first }),
         _ => match part(rest.strip_prefix('.')?)? {
             (table, "") => Some(TableName { schema: Some(first), table }),
             _ => None,
         },
-    });
-    name.ok_or_else(|| block.refuse(format!("{text} is neither a table nor schema.table")))
+    })
 }

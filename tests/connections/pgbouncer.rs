@@ -85,6 +85,57 @@ fn many_loads_with_enums_share_few_connections_and_leave_nothing_on_them() {
 }
 
 #[test]
+fn a_script_that_runs_statement_by_statement_keeps_its_settings_to_itself() {
+    let db = Db::create(Cluster::Old);
+    db.sql(
+        "CREATE SCHEMA s; CREATE SCHEMA other;
+         CREATE TABLE s.t (k int); CREATE TABLE other.t (k int); CREATE TABLE public.t (k int)",
+    );
+    let bouncer = in_front_of(&db.address, 2);
+    // Two transactions at once make it open both connections, which it then hands out in turn.
+    let sandbox = sandbox_with(&bouncer.address, "Search Path=s");
+    let mut holder = db.session();
+    holder.sql("SELECT pg_advisory_lock(1)");
+    let waiting = [(); 2].map(|()| {
+        sandbox.start_call("SQLQuery", &scalar("SELECT 1 FROM pg_advisory_xact_lock(1)"))
+    });
+    db.wait_for_backend("(SELECT count(*) FROM pg_locks WHERE NOT granted AND locktype = 'advisory' AND database = datid) = 2");
+    holder.sql("SELECT pg_advisory_unlock(1)");
+    for mut call in waiting {
+        call.wait().output();
+    }
+    let assert_nothing_left = || {
+        let look = "SELECT current_schema, current_setting('lock_timeout')";
+        let mut psql = bouncer.address.bare_command();
+        psql.env_remove("PGOPTIONS").args(["-c", look, "-c", look]);
+        assert_eq!(xtask::process::capture(&mut psql).unwrap(), "public|0\npublic|0");
+    };
+
+    let script = "INSERT INTO t VALUES (1); INSERT INTO t VALUES (2); VACUUM t;
+        BEGIN; INSERT INTO t VALUES (3); COMMIT AND CHAIN;
+        SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; INSERT INTO t VALUES (4); COMMIT;
+        SET search_path = other; INSERT INTO t VALUES (5); INSERT INTO t VALUES (6);
+        SELECT count(DISTINCT k) FROM t";
+    assert_eq!(sandbox.call("SQLQuery", &scalar(script)).output()["scalar"], 2);
+    let keys = |table| db.sql(&format!("SELECT string_agg(k::text, '' ORDER BY k) FROM {table}"));
+    assert_eq!(["s.t", "other.t", "public.t"].map(keys), ["1234", "56", ""]);
+    assert_nothing_left();
+
+    for (script, cause) in [
+        ("VACUUM t; SELECT 1 / 0", "division by zero"),
+        ("BEGIN; SELECT 1 / 0; COMMIT", "division by zero"),
+        ("BEGIN; INSERT INTO t VALUES (7)", "has no COMMIT"),
+        ("VACUUM t;\nBEGIN TRAN; COMMIT", "line 2"),
+    ] {
+        sandbox
+            .call("SQLQuery", &scalar(script))
+            .failure()
+            .assert("dFakto.SQL.QueryFailed", &[cause]);
+        assert_nothing_left();
+    }
+}
+
+#[test]
 fn a_lock_holder_is_named() {
     let db = Db::create(Cluster::Old);
     let bouncer = in_front_of(&db.address, 2);

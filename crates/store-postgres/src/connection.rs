@@ -22,7 +22,7 @@ use crate::wire::{Awaited, Reply, Wire};
 
 /// Makes values print and parse the same on every server. The time zone and the order of day and month stay as they
 /// are, because they decide what users' queries, defaults and triggers mean.
-const SPELLING: &str = "SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; \
+pub(crate) const SPELLING: &str = "SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; \
     SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL xmloption = content; \
     SET LOCAL array_nulls = on; SET LOCAL client_encoding = UTF8";
 
@@ -190,28 +190,14 @@ impl Connection {
         self.learn_facts(&format!("{sql}; {SPELLING}; {LIVENESS}")).await
     }
 
-    /// Applies all settings for a user's script: to the open transaction, or else to the session.
+    /// Applies all settings to a transaction that is open already.
     pub(crate) async fn configure(&mut self, lock_timeout: Duration) -> Result<()> {
-        self.lock_timeout = lock_timeout;
-        let mut sql = self.scoped(&format!("{SPELLING}; {LIVENESS}"));
-        for (name, value) in self.store_settings() {
-            sql += &format!("; SELECT set_config('{name}', {value}, {})", self.wire.in_transaction);
-        }
-        self.learn_facts(&sql).await
+        self.begin_with("", lock_timeout).await
     }
 
-    /// Undoes what a user's `SET` may have done to how values print.
+    /// Undoes, for the open transaction, what a user's `SET` may have done to how values print.
     pub(crate) async fn respell(&mut self) -> Result<(), Fault> {
-        let sql = self.scoped(SPELLING);
-        self.wire.execute(&sql).await.map(drop)
-    }
-
-    /// Makes our local settings the session's when there is no transaction to hold them.
-    fn scoped(&self, settings: &str) -> String {
-        match self.wire.in_transaction {
-            true => settings.to_owned(),
-            false => settings.replace("SET LOCAL", "SET").replace(", true)", ", false)"),
-        }
+        self.wire.execute(SPELLING).await.map(drop)
     }
 
     /// Names with their values as literals.

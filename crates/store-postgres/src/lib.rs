@@ -5,6 +5,7 @@
 
 mod batches;
 mod blockers;
+mod carried;
 mod catalog;
 mod companions;
 mod connection;

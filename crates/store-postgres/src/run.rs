@@ -6,6 +6,7 @@ use serde_json::Value;
 use stores::{Answer, Error, ErrorKind, Query, Result};
 use tokio_postgres::types::Type;
 
+use crate::carried::Carried;
 use crate::fault::{Fault, ServerError};
 use crate::json;
 use crate::pool::Lease;
@@ -19,6 +20,8 @@ struct Run<'a> {
     connection: Lease,
     answer: &'a mut dyn Answer,
     lock_timeout: Duration,
+    /// The settings, once the script runs statement by statement.
+    carried: Option<Carried>,
 }
 
 struct Step {
@@ -39,7 +42,7 @@ pub(crate) async fn run(
     answer: &mut dyn Answer,
 ) -> Result<()> {
     let backslash_escapes = connection.parameter("standard_conforming_strings") == "off";
-    let mut run = Run { connection, answer, lock_timeout };
+    let mut run = Run { connection, answer, lock_timeout, carried: None };
     let outcome = async { run.script(&steps(script, backslash_escapes)?).await }.await;
     run.end().await;
     outcome
@@ -57,7 +60,8 @@ fn steps(script: &Query, backslash_escapes: bool) -> Result<Vec<Step>> {
 
 impl Run<'_> {
     async fn script(&mut self, steps: &[Step]) -> Result<()> {
-        let own_way = |step: &Step| matches!(step.role, Role::Begin | Role::End | Role::Alone);
+        let own_way =
+            |step: &Step| matches!(step.role, Role::Begin | Role::End | Role::Chain | Role::Alone);
         if !steps.iter().any(own_way) {
             if self.in_one_transaction(steps).await? {
                 return Ok(());
@@ -107,14 +111,14 @@ impl Run<'_> {
     }
 
     async fn one_by_one(&mut self, steps: &[Step]) -> Result<()> {
-        self.connection.configure(self.lock_timeout).await?;
+        self.carried = Some(Carried::start(&mut self.connection, self.lock_timeout).await?);
         let mut may_have_committed = false;
         let outcome = async {
             let mut opened_by = None;
             for step in steps {
                 let outside = !self.connection.wire.in_transaction;
                 let harmless = matches!(step.role, Role::Begin | Role::Setting);
-                if step.role == Role::End || (outside && !harmless) {
+                if matches!(step.role, Role::End | Role::Chain) || (outside && !harmless) {
                     self.answer.allow_commit().await?;
                     may_have_committed = true;
                 }
@@ -139,10 +143,27 @@ impl Run<'_> {
         })
     }
 
-    /// Runs a statement to its end even when few of its rows are wanted, as each row may have effects.
-    async fn statement(&mut self, step: &Step) -> Result<(), Stop> {
+    async fn statement(&mut self, Step { statement, role }: &Step) -> Result<(), Stop> {
+        let (wire, prints) = (&mut self.connection.wire, self.answer.wants_result());
+        match &mut self.carried {
+            Some(carried) => carried.send(wire, &statement.sql, *role, prints).await?,
+            None => wire.send_query(&statement.sql).await?,
+        }
+        let mut outcome = self.reply().await;
+        if let Some(carried) = &mut self.carried {
+            outcome =
+                outcome.and(carried.finish(&mut self.connection.wire).await.map_err(Stop::from));
+        }
+        outcome?;
+        if *role == Role::Setting && prints && self.connection.wire.in_transaction {
+            self.connection.respell().await?;
+        }
+        Ok(())
+    }
+
+    /// Reads to a statement's end even when few of its rows are wanted, as each row may have effects.
+    async fn reply(&mut self) -> Result<(), Stop> {
         let wire = &mut self.connection.wire;
-        wire.send_query(&step.statement.sql).await?;
         let mut columns = None;
         loop {
             if let (tag::DATA_ROW, bytes) = wire.peek().await?
@@ -163,20 +184,22 @@ impl Run<'_> {
                 }
                 (tag::NOTICE, _) => tracing::info!("{}", ServerError::parse(&message.body).message),
                 (tag::COPY_IN | tag::COPY_OUT, _) => return Err(Fault::unexpected("a COPY").into()),
-                (tag::READY, _) => break,
+                (tag::READY, _) => return Ok(()),
                 _ => {}
             }
         }
-        if step.role == Role::Setting && self.answer.wants_result() {
-            self.connection.respell().await?;
-        }
-        Ok(())
     }
 
     /// Gives the connection back if it is sound. Dropping it cancels a statement that still runs.
     async fn end(mut self) {
         let wire = &mut self.connection.wire;
-        if !wire.busy && (!wire.in_transaction || wire.execute("ROLLBACK").await.is_ok()) {
+        let sound = match &mut self.carried {
+            _ if wire.busy => false,
+            _ if !wire.in_transaction => true,
+            Some(carried) => carried.roll_back(wire).await.is_ok(),
+            None => wire.execute("ROLLBACK").await.is_ok(),
+        };
+        if sound {
             self.connection.release();
         }
     }

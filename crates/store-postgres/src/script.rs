@@ -23,6 +23,8 @@ pub(crate) enum Role {
     Begin,
     /// Commits, rolls back or prepares a transaction.
     End,
+    /// Ends a transaction and starts the next.
+    Chain,
     /// `SET TRANSACTION`.
     TransactionMode,
     Setting,
@@ -49,6 +51,7 @@ impl Statement {
         match words[..] {
             ["begin" | "start", ..] => Role::Begin,
             ["rollback", "to", ..] | ["rollback", _, "to", ..] => Role::Other,
+            ["commit" | "end" | "rollback" | "abort", .., "and", "chain"] => Role::Chain,
             ["commit" | "end" | "rollback" | "abort", ..] | ["prepare", "transaction", _] => {
                 Role::End
             }
@@ -239,6 +242,8 @@ mod tests {
             ("Start /* now */ Transaction", Role::Begin),
             ("ROLLBACK WORK TO SAVEPOINT s", Role::Other),
             ("PREPARE TRANSACTION 'x'", Role::End),
+            ("COMMIT WORK AND CHAIN", Role::Chain),
+            ("COMMIT AND NO CHAIN", Role::End),
             ("PREPARE transaction AS SELECT 1", Role::Other),
             ("REINDEX (VERBOSE) TABLE CONCURRENTLY t", Role::Alone),
             ("REFRESH MATERIALIZED VIEW CONCURRENTLY v", Role::Other),

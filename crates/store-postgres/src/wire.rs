@@ -149,6 +149,20 @@ impl Wire {
         self.send_behind_deferred(&query(sql)?).await
     }
 
+    /// As `send_harmless`, with a second request in the same write, whose reply `finish_follower` reads.
+    pub(crate) async fn send_followed(&mut self, sql: &str, follower: &str) -> Result<(), Fault> {
+        let mut requests = query(sql)?;
+        frontend::query(follower, &mut requests)?;
+        let sent = self.send_behind_deferred(&requests).await;
+        self.busy = true;
+        sent
+    }
+
+    pub(crate) async fn finish_follower(&mut self) -> Result<Reply, Fault> {
+        self.busy = true;
+        self.finish().await
+    }
+
     pub(crate) async fn send(&mut self, request: &[u8]) -> Result<(), Fault> {
         // Only a transaction keeps a request from running after the one before it has failed.
         if !self.in_transaction {

@@ -4,11 +4,15 @@
 
 use std::{collections::HashSet, rc::Rc, slice};
 
-use jsonata_core::{ast::AstNode, value::JValue};
+use jsonata_core::{
+    ast::AstNode,
+    functions::string::{build_regex, extract_regex},
+    value::JValue,
+};
 use serde_json::Value;
 
 use super::{
-    runtime::{Function, Outcome, Runtime},
+    runtime::{Function, MAX_SEQUENCE_LENGTH, Outcome, Runtime},
     syntax::call,
     values::{check_size, is_integer, nearest, weigh},
 };
@@ -39,6 +43,10 @@ pub(super) fn arity(name: &str) -> Option<usize> {
         "replace" => Some(3),
         _ => None,
     }
+}
+
+pub(super) fn is_guarded(name: &str) -> bool {
+    arity(name).is_some() || matches!(name, "split" | "match")
 }
 
 /// The context and the name go last, because `~>` puts its value first.
@@ -99,6 +107,7 @@ pub(super) fn builtin(runtime: &Rc<Runtime>, arguments: &[JValue]) -> Outcome {
         ("replace", [pattern, replacement]) => {
             check_size(most_matches(focus, pattern) * length(replacement))?;
         }
+        ("split" | "match", _) => check_pieces(name, arguments, focus)?,
         ("string" | "number" | "join" | "distinct" | "shuffle" | "append" | "replace", _) => {}
         _ => {
             check_size(formatted_size(name, arguments, focus))?;
@@ -128,6 +137,34 @@ fn formatted_size(name: &str, arguments: &[JValue], focus: &JValue) -> usize {
                 .fold(0, usize::saturating_add)
         }
         _ => 0,
+    }
+}
+
+/// The library builds every piece of a text before anything counts them.
+fn check_pieces(name: &str, arguments: &[JValue], focus: &JValue) -> Result<(), String> {
+    let (text, pattern, rest) = match arguments {
+        [text, pattern, rest @ ..] if !pattern.is_number() => (text, pattern, rest),
+        [pattern, rest @ ..] => (focus, pattern, rest),
+        [] => return Ok(()),
+    };
+    let text = text.as_str().unwrap_or_default();
+    let stops_early = name == "match"
+        && rest
+            .first()
+            .and_then(JValue::as_f64)
+            .is_some_and(|most| most <= MAX_SEQUENCE_LENGTH as f64);
+    if text.len() < MAX_SEQUENCE_LENGTH || stops_early {
+        return Ok(());
+    }
+    let too_many = match (pattern.as_str(), extract_regex(pattern)) {
+        (Some(separator), _) => text.matches(separator).nth(MAX_SEQUENCE_LENGTH).is_some(),
+        (_, Some((pattern, flags))) => build_regex(&pattern, &flags)
+            .is_ok_and(|regex| regex.find_iter(text).nth(MAX_SEQUENCE_LENGTH).is_some()),
+        _ => false,
+    };
+    match too_many {
+        true => Err(format!("${name} may find {MAX_SEQUENCE_LENGTH} pieces at most")),
+        false => Ok(()),
     }
 }
 

@@ -246,7 +246,7 @@ impl Walk<'_> {
             AstNode::Array(items) | AstNode::ArrayGroup(items) => items.iter_mut().for_each(bound),
             AstNode::Object(pairs) => pairs.iter_mut().for_each(|(_, value)| bound(value)),
             AstNode::Function { name, args, is_builtin: true }
-                if guards::arity(name).is_some() && !self.locals.contains(name) =>
+                if guards::is_guarded(name) && !self.locals.contains(name) =>
             {
                 *node = guards::guarded_call(name, mem::take(args));
             }

@@ -146,6 +146,27 @@ fn names_are_listed() -> Result<(), String> {
 }
 
 #[test]
+fn texts_are_split_and_matched_in_every_form() {
+    assert_results(
+        r#"{"s": "a,b,c"}"#,
+        &[
+            ("$split($in.s, ',', 2)", r#"["a","b"]"#),
+            ("$in.s.$split(',')", r#"["a","b","c"]"#),
+            ("($in.s ~> $split(/,/))[-1]", r#""c""#),
+            ("$split($in.s, ',')[1]", r#""b""#),
+            ("$split('a', ',')", r#"["a"]"#),
+            ("$split($in.none, ',')", "undefined"),
+            ("$map([$in.s], $split(?, ','))", r#"["a","b","c"]"#),
+            ("$match($in.s, /(b),/).groups[0]", r#""b""#),
+            ("$in.s.$match(/[a-c]/, 2).index", "[0,2]"),
+            ("$exists($match($in.s, /x/))", "false"),
+            ("$count($match($pad('', 2e6), / /, 2))", "2"),
+            ("$count($split($pad('a,', 2e6), /,/))", "2"),
+        ],
+    );
+}
+
+#[test]
 fn runaway_expressions_are_stopped() {
     let repeat = |seed, step| format!("$reduce([1..200], function($a, $i) {{ {step} }}, {seed})");
     assert_errors(
@@ -162,6 +183,9 @@ fn runaway_expressions_are_stopped() {
             ("$formatNumber($sum([1e308, 1e308]), '0e0')", "range"),
             ("($s := $pad('', 1e5); $replace($s, ' ', $s))", "MiB"),
             ("($s := $pad('', 1e5); $join($split($s, ''), $s))", "MiB"),
+            ("$split($pad('', 1e8), '')", "pieces"),
+            ("$pad('', 2e6).$split(' ')", "pieces"),
+            ("$match($pad('', 2e6), / /)", "pieces"),
             (&repeat("'a'", "$a & $a"), ""),
             (&repeat("$pad('', 1e6)", "[$a, $a]"), "MiB"),
             (&repeat("$pad('', 1e6)", "{'l': $a, 'r': $a}"), "MiB"),

@@ -1,5 +1,6 @@
 //! Through PgBouncer in transaction mode, where each transaction may get another server connection.
 
+use serde_json::json;
 use xtask::pgbouncer::PgBouncer;
 use xtask::psql::Database;
 
@@ -89,7 +90,8 @@ fn a_script_that_runs_statement_by_statement_keeps_its_settings_to_itself() {
     let db = Db::create(Cluster::Old);
     db.sql(
         "CREATE SCHEMA s; CREATE SCHEMA other;
-         CREATE TABLE s.t (k int); CREATE TABLE other.t (k int); CREATE TABLE public.t (k int)",
+         CREATE TABLE s.t (k int); CREATE TABLE other.t (k int); CREATE TABLE public.t (k int);
+         CREATE TABLE s.once (k int UNIQUE DEFERRABLE INITIALLY DEFERRED)",
     );
     let bouncer = in_front_of(&db.address, 2);
     // Two transactions at once make it open both connections, which it then hands out in turn.
@@ -124,6 +126,7 @@ fn a_script_that_runs_statement_by_statement_keeps_its_settings_to_itself() {
     for (script, cause) in [
         ("VACUUM t; SELECT 1 / 0", "division by zero"),
         ("BEGIN; SELECT 1 / 0; COMMIT", "division by zero"),
+        ("BEGIN; INSERT INTO once VALUES (1), (1); COMMIT AND CHAIN; COMMIT", "duplicate key"),
         ("BEGIN; INSERT INTO t VALUES (7)", "has no COMMIT"),
         ("VACUUM t;\nBEGIN TRAN; COMMIT", "line 2"),
     ] {
@@ -133,6 +136,23 @@ fn a_script_that_runs_statement_by_statement_keeps_its_settings_to_itself() {
             .assert("dFakto.SQL.QueryFailed", &[cause]);
         assert_nothing_left();
     }
+}
+
+#[test]
+fn a_script_keeps_its_search_path_under_settings_of_its_own() {
+    let db = Db::create(Cluster::Old);
+    db.sql("CREATE SCHEMA données; CREATE TABLE données.t (k int); CREATE TABLE public.t (k int)");
+    let sandbox = sandbox_with(&db.address, "Search Path=données,public");
+    let run = |script| {
+        sandbox
+            .call("SQLQuery", &json!({"ConnectionName": "db", "Query": script, "Type": "NonQuery"}))
+    };
+    run("SET client_encoding = LATIN1; VACUUM t; INSERT INTO t VALUES (1)").output();
+    // The server shows this zone in a form that it does not take back.
+    run("SET TIME ZONE -3.333; INSERT INTO t VALUES (2); VACUUM t")
+        .failure()
+        .assert("dFakto.SQL.QueryFailed", &["line 1", "time zone"]);
+    assert_eq!(["données.t", "public.t"].map(|table| db.sql(&format!("TABLE {table}"))), ["1", ""]);
 }
 
 #[test]

@@ -10,7 +10,6 @@ use stores::Result;
 
 use crate::connection::{Connection, SPELLING};
 use crate::fault::Fault;
-use crate::quote::literal;
 use crate::script::Role;
 use crate::wire::Wire;
 
@@ -32,29 +31,39 @@ const NAMES: [&str; 14] = [
     "client_connection_check_interval",
 ];
 
+/// The script's default may be a level at which a query waits for other transactions.
+const NO_WAITING: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED";
+
 pub(crate) struct Carried {
-    /// As the script last left them.
+    /// As the script last left them. In hex, as it may change the connection's encoding.
     values: Vec<(&'static str, String)>,
     /// The server process that has them now.
     holder: Option<String>,
-    /// Whether the request that takes them off awaits its reply.
-    taking_off: bool,
     /// Whether a statement would mean something else without them.
     change_meaning: bool,
+}
+
+/// What was sent behind a statement.
+#[derive(Clone, Copy)]
+pub(crate) enum Follower {
+    None,
+    /// Reads the settings, then resets them.
+    TakeOff,
+    /// Only resets them, as a query would take the snapshot of a chained transaction.
+    Reset,
 }
 
 impl Carried {
     /// Starts with what the server makes of the store's settings.
     pub(crate) async fn start(connection: &mut Connection, lock_timeout: Duration) -> Result<Self> {
-        connection.begin_with("BEGIN", lock_timeout).await?;
-        let read = NAMES.map(|name| format!("current_setting('{name}', true)")).join(", ");
+        connection.begin(lock_timeout).await?;
+        let read = NAMES.map(|name| in_hex(&format!("current_setting('{name}', true)"))).join(", ");
         let sql = format!("SELECT {read}; ROLLBACK; SET client_encoding = UTF8");
         let known = NAMES.into_iter().zip(connection.execute(&sql).await?.row);
         let options = &connection.server().options;
         Ok(Self {
             values: known.filter_map(|(name, value)| Some((name, value?))).collect(),
             holder: None,
-            taking_off: false,
             change_meaning: options.search_path.is_some() || options.timezone.is_some(),
         })
     }
@@ -66,66 +75,96 @@ impl Carried {
         sql: &str,
         role: Role,
         respell: bool,
-    ) -> Result<(), Fault> {
-        let put_on = self.holder.is_none().then(|| {
+    ) -> Result<Follower, Fault> {
+        let put_on = self.holder.is_none().then(|| match role {
             // A faulty BEGIN must fail before anything is set, as nothing follows it to take that off.
-            let trial =
-                if role == Role::Begin { format!("{sql}\n; ROLLBACK; ") } else { String::new() };
-            wire.defer(trial + &self.putting_on(respell))
+            Role::Begin => wire.defer(format!("{sql}\n; ROLLBACK; {}", self.putting_on(respell))),
+            _ => wire.defer(self.putting_on(respell)),
         });
-        let may_end = role == Role::End || (!wire.in_transaction && role != Role::Begin);
-        if may_end {
-            wire.send_followed(sql, &self.taking_off()).await?;
-        } else {
-            wire.send_harmless(sql).await?;
+        let follower = match (role, wire.in_transaction) {
+            (Role::Chain, true) => Follower::Reset,
+            (Role::Begin, _) => Follower::None,
+            (Role::End, _) | (_, false) => Follower::TakeOff,
+            (_, true) => Follower::None,
+        };
+        match follower {
+            Follower::None => wire.send_harmless(sql).await?,
+            Follower::TakeOff => wire.send_followed(sql, &self.taking_off()).await?,
+            Follower::Reset => wire.send_followed(sql, &self.resetting()).await?,
         }
-        self.taking_off = may_end;
         if let Some(mut reply) = put_on {
             self.holder = reply.try_recv().unwrap_or_default().row.pop().flatten();
         }
-        Ok(())
+        Ok(follower)
     }
 
-    /// Learns what the statement has made of the settings, if they were taken off behind it.
-    pub(crate) async fn finish(&mut self, wire: &mut Wire) -> Result<(), Fault> {
-        if !std::mem::take(&mut self.taking_off) || wire.busy {
-            return Ok(());
+    pub(crate) async fn finish(
+        &mut self,
+        wire: &mut Wire,
+        follower: Follower,
+    ) -> Result<(), Fault> {
+        match follower {
+            _ if wire.busy => Ok(()),
+            Follower::None => Ok(()),
+            Follower::TakeOff => self.note(wire.finish_follower().await?.row),
+            Follower::Reset => {
+                wire.finish_follower().await?;
+                // The reset was in case the chain broke. It is all that the new transaction has done.
+                if wire.in_transaction {
+                    wire.execute("ROLLBACK AND CHAIN").await?;
+                }
+                Ok(())
+            }
         }
-        let mut row = wire.finish_follower().await?.row;
+    }
+
+    pub(crate) async fn roll_back(&self, wire: &mut Wire) -> Result<(), Fault> {
+        wire.send_followed("ROLLBACK", &self.resetting()).await?;
+        let rolled_back = wire.finish().await;
+        wire.finish_follower().await.and(rolled_back).map(drop)
+    }
+
+    /// Takes the values that a statement has left, and the process that gave them.
+    fn note(&mut self, mut row: Vec<Option<String>>) -> Result<(), Fault> {
+        const CHANGED: &str = "the pooler changed the server connection around a statement, which may have \
+            run without the store's settings. Give this script a direct connection";
         if row.pop().flatten() == self.holder.take() {
             for ((_, value), now) in self.values.iter_mut().zip(row) {
                 *value = now.unwrap_or_default();
             }
         } else if self.change_meaning {
-            return Err(Fault::Connection(
-                "the pooler changed the server connection, so the statement may have run without the store's \
-                 Search Path or Timezone. Give this script a direct connection"
-                    .to_owned(),
-            ));
+            return Err(Fault::Connection(CHANGED.to_owned()));
+        } else {
+            tracing::warn!("{CHANGED}");
         }
         Ok(())
     }
 
-    pub(crate) async fn roll_back(&mut self, wire: &mut Wire) -> Result<(), Fault> {
-        wire.send_followed("ROLLBACK", &self.taking_off()).await?;
-        let rolled_back = wire.finish().await;
-        wire.finish_follower().await.and(rolled_back).map(drop)
-    }
-
     fn putting_on(&self, respell: bool) -> String {
-        let set =
-            self.each(|name, value| format!("set_config('{name}', {}, false), ", literal(value)));
+        let set = self.each(|name, hex| {
+            format!("set_config('{name}', convert_from(decode('{hex}', 'hex'), 'UTF8'), false), ")
+        });
         let spelling = if respell { SPELLING.replace("SET LOCAL", "SET") } else { String::new() };
-        format!("SELECT {set}pg_backend_pid(); {spelling}")
+        format!("{NO_WAITING}; SELECT {set}pg_backend_pid(); {spelling}")
     }
 
+    /// Sets each value once more. One that cannot be set must fail now, while no statement is on its way behind it.
     fn taking_off(&self) -> String {
-        let read = self.each(|name, _| format!("current_setting('{name}'), "));
-        let reset = self.each(|name, _| format!("; RESET {name}"));
-        format!("SELECT {read}pg_backend_pid(){reset}")
+        let read = self.each(|name, _| {
+            in_hex(&format!("set_config('{name}', current_setting('{name}'), true)")) + ", "
+        });
+        format!("{NO_WAITING}; SELECT {read}pg_backend_pid(); {}", self.resetting())
+    }
+
+    fn resetting(&self) -> String {
+        self.each(|name, _| format!("RESET {name}; "))
     }
 
     fn each(&self, sql: impl Fn(&str, &str) -> String) -> String {
         self.values.iter().map(|(name, value)| sql(name, value)).collect()
     }
+}
+
+fn in_hex(text: &str) -> String {
+    format!("encode(convert_to({text}, 'UTF8'), 'hex')")
 }

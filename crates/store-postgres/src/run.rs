@@ -6,7 +6,7 @@ use serde_json::Value;
 use stores::{Answer, Error, ErrorKind, Query, Result};
 use tokio_postgres::types::Type;
 
-use crate::carried::Carried;
+use crate::carried::{Carried, Follower};
 use crate::fault::{Fault, ServerError};
 use crate::json;
 use crate::pool::Lease;
@@ -145,14 +145,14 @@ impl Run<'_> {
 
     async fn statement(&mut self, Step { statement, role }: &Step) -> Result<(), Stop> {
         let (wire, prints) = (&mut self.connection.wire, self.answer.wants_result());
-        match &mut self.carried {
+        let follower = match &mut self.carried {
             Some(carried) => carried.send(wire, &statement.sql, *role, prints).await?,
-            None => wire.send_query(&statement.sql).await?,
-        }
+            None => wire.send_query(&statement.sql).await.map(|()| Follower::None)?,
+        };
         let mut outcome = self.reply().await;
         if let Some(carried) = &mut self.carried {
-            outcome =
-                outcome.and(carried.finish(&mut self.connection.wire).await.map_err(Stop::from));
+            let finished = carried.finish(&mut self.connection.wire, follower).await;
+            outcome = outcome.and(finished.map_err(Stop::from));
         }
         outcome?;
         if *role == Role::Setting && prints && self.connection.wire.in_transaction {
@@ -193,7 +193,7 @@ impl Run<'_> {
     /// Gives the connection back if it is sound. Dropping it cancels a statement that still runs.
     async fn end(mut self) {
         let wire = &mut self.connection.wire;
-        let sound = match &mut self.carried {
+        let sound = match &self.carried {
             _ if wire.busy => false,
             _ if !wire.in_transaction => true,
             Some(carried) => carried.roll_back(wire).await.is_ok(),

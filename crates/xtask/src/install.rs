@@ -37,7 +37,7 @@ if [ "$1" = postgresql ]; then
     echo 'create_main_cluster = false' > $setting
 fi
 apt-get update
-apt-get install --yes --no-install-recommends "$@"
+apt-get -o DPkg::Lock::Timeout=600 install --yes --no-install-recommends "$@"
 "#;
 
 /// Downloads `$@` and what the machine lacks for it, and unpacks all into `./debian`. Needs no rights.

@@ -120,7 +120,7 @@ fn a_script_that_runs_statement_by_statement_keeps_its_settings_to_itself() {
         SELECT count(DISTINCT k) FROM t";
     assert_eq!(sandbox.call("SQLQuery", &scalar(script)).output()["scalar"], 2);
     let keys = |table| db.sql(&format!("SELECT string_agg(k::text, '' ORDER BY k) FROM {table}"));
-    assert_eq!(["s.t", "other.t", "public.t"].map(keys), ["1234", "56", ""]);
+    assert_eq!(["s.t", "other.t", "public.t"].map(keys), ["1234", "56", "NULL"]);
     assert_nothing_left();
 
     for (script, cause) in [

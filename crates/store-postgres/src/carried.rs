@@ -142,7 +142,7 @@ impl Carried {
 
     fn putting_on(&self, respell: bool) -> String {
         let set = self.each(|name, hex| {
-            format!("set_config('{name}', convert_from(decode('{hex}', 'hex'), 'UTF8'), false), ")
+            format!("set_config('{name}', convert_from(decode('{hex}', 'hex'), 'UTF8'), false) IS NULL, ")
         });
         let spelling = if respell { SPELLING.replace("SET LOCAL", "SET") } else { String::new() };
         format!("{NO_WAITING}; SELECT {set}pg_backend_pid(); {spelling}")

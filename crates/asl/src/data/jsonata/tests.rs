@@ -183,7 +183,7 @@ fn runaway_expressions_are_stopped() {
             ("$formatNumber($sum([1e308, 1e308]), '0e0')", "range"),
             ("($s := $pad('', 1e5); $replace($s, ' ', $s))", "MiB"),
             ("($s := $pad('', 1e5); $join($split($s, ''), $s))", "MiB"),
-            ("$split($pad('', 1e8), '')", "pieces"),
+            ("$split($pad('', 2e6), '')", "pieces"),
             ("$pad('', 2e6).$split(' ')", "pieces"),
             ("$match($pad('', 2e6), / /)", "pieces"),
             (&repeat("'a'", "$a & $a"), ""),

@@ -193,6 +193,20 @@ fn a_subtotal_is_refused_wherever_it_stands() {
 }
 
 #[test]
+fn a_subtotal_is_known_in_any_column_and_beside_exponents() {
+    let staging = Staging::create("CREATE TABLE t (name text, amount text)");
+    for file in [
+        "amount,name\n1,a\n1,Subtotal\n2,Total\n",
+        "name,amount\na,1E+00\nSubtotal,1.5E-03\nb,2E+00\n",
+    ] {
+        let failure = staging.load_file(file, json!({})).failure();
+        failure.assert("Transload.BadData", &["line 3", "SkipTotals"]);
+        let source = json!({"FileToken": "file://files/in.csv", "SkipTotals": true});
+        assert_eq!(staging.load(source, replacing()).output()["rows"], 2);
+    }
+}
+
+#[test]
 fn of_two_sources_the_one_wins_that_does_in_bevault() {
     let staging = Staging::create("CREATE TABLE t (id int)");
     let (file, query) = (staging.sandbox.file("in.csv", "id\n1\n"), json!({"Query": "SELECT 2"}));

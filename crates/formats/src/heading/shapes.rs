@@ -27,7 +27,9 @@ fn shape(cell: &str) -> Shape {
 }
 
 pub(super) fn is_number(cell: &str) -> bool {
-    shape(cell) == Shape::Number
+    let scientific =
+        cell.trim().rsplit_once(['E', 'e']).filter(|(_, power)| power.parse::<i16>().is_ok());
+    shape(scientific.map_or(cell, |(digits, _)| digits)) == Shape::Number
 }
 
 /// The cells that look like numbers, dates and the like.

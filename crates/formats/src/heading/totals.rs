@@ -49,14 +49,14 @@ impl Totals {
 
     /// Whether this row is left out.
     #[inline]
-    pub(crate) fn skips<'a>(&mut self, cells: impl Iterator<Item = &'a str>) -> bool {
-        let skips = self.skips == Some(true) && is_totals(cells, is_label);
+    pub(crate) fn skips<'a>(&mut self, cells: impl Iterator<Item = &'a str> + Clone) -> bool {
+        let skips = self.skips == Some(true) && is_totals(cells);
         self.skipped += u64::from(skips);
         skips
     }
 
     /// Looks at the good rows of a chunk, whose rows have these numbers.
-    pub(crate) fn watch<'a, C: Iterator<Item = &'a str>>(
+    pub(crate) fn watch<'a, C: Iterator<Item = &'a str> + Clone>(
         &mut self,
         numbers: &[u64],
         flaws: &[Flaw],
@@ -68,11 +68,10 @@ impl Totals {
         let flawed: HashSet<_> = flaws.iter().map(|flaw| flaw.row).collect();
         let mut good = (0..numbers.len()).filter(|row| !flawed.contains(row));
         if let Some(row) = good.clone().next_back() {
-            self.last = is_totals(cells_of(row), is_label).then_some(numbers[row]);
+            self.last = is_totals(cells_of(row)).then_some(numbers[row]);
         }
         if self.first_sure.is_none() {
-            let found =
-                good.find(|row| is_totals(cells_of(*row), |cell| is_among(&SURE_LABELS, cell)));
+            let found = good.find(|row| is_surely_totals(cells_of(*row)));
             self.first_sure = found.map(|row| numbers[row]);
         }
     }
@@ -90,14 +89,22 @@ impl Totals {
     }
 }
 
-/// A label, and after it numbers and nothing else.
-fn is_totals<'a>(cells: impl Iterator<Item = &'a str>, is_label: impl Fn(&str) -> bool) -> bool {
-    let mut filled = cells.filter(|cell| !is_blank(cell)).peekable();
-    filled.next().is_some_and(is_label) && filled.peek().is_some() && filled.all(shapes::is_number)
+/// A label that can be a name counts only in front: in `7,Total,1200` it is a customer.
+fn is_totals<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> bool {
+    let first = cells.clone().find(|cell| !is_blank(cell));
+    (first.is_some_and(|cell| is_among(&LABELS, cell)) && all_but_one_are_numbers(cells.clone()))
+        || is_surely_totals(cells)
 }
 
-fn is_label(cell: &str) -> bool {
-    is_among(&LABELS, cell) || is_among(&SURE_LABELS, cell)
+fn is_surely_totals<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> bool {
+    let word = cells.clone().find(|cell| cell.trim_start().starts_with(char::is_alphabetic));
+    word.is_some_and(|cell| is_among(&SURE_LABELS, cell)) && all_but_one_are_numbers(cells)
+}
+
+fn all_but_one_are_numbers<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> bool {
+    let filled = cells.filter(|cell| !is_blank(cell));
+    let numbers = filled.clone().filter(|cell| shapes::is_number(cell)).count();
+    numbers > 0 && filled.count() == numbers + 1
 }
 
 fn is_among(labels: &[&str], cell: &str) -> bool {

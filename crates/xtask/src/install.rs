@@ -236,6 +236,16 @@ impl Programs {
         find().context("Chromium was installed, but its program is missing")
     }
 
+    /// Git, which tells the files of a release archive.
+    pub(crate) fn git(&self) -> Result<()> {
+        let is_there = || works(Command::new("git").arg("--version"));
+        if !is_there() {
+            self.install_debian(&["git"])?;
+        }
+        ensure!(is_there(), "Git is missing, and installing it needs root or sudo");
+        Ok(())
+    }
+
     /// A virtual environment with these packages.
     pub(crate) fn environment(&self, packages: &[&str]) -> Result<PathBuf> {
         let environment =

@@ -104,6 +104,7 @@ fn run(task: Task) -> Result<()> {
             process::run(cargo.args(test.split(' ')).env("TRANSLOAD_TEST_REWRITE", "1"))
         }
         Task::Dist { binary } => {
+            install::Programs::open()?.git()?;
             let binary = binary.map_or_else(|| workspace::build("release"), Ok)?;
             let archive =
                 dist::pack(&workspace::path(""), &binary, &workspace::path("target/dist"))?;

@@ -45,6 +45,7 @@ impl Servers {
     fn start() -> Result<Self> {
         let programs = Programs::open()?;
         let shared = [NOT_DURABLE, &["max_connections=300"]].concat();
+        programs.git()?;
         let python = programs.python()?;
         let vendor_python = programs.vendor_python()?;
         let minio = programs.minio()?;

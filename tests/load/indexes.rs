@@ -219,8 +219,8 @@ fn an_index_that_is_needed_or_would_change_stays_while_others_are_rebuilt() {
 #[test]
 fn a_key_without_overlaps_stays() {
     let pair = pair_into(Cluster::New);
-    if pair.target.sql("SELECT current_setting('server_version_num')::int < 180000") == "t" {
-        return eprintln!("skipped: WITHOUT OVERLAPS needs PostgreSQL 18");
+    if pair.target.is_too_old(18, "WITHOUT OVERLAPS") {
+        return;
     }
     pair.target.sql(&format!(
         "CREATE EXTENSION btree_gist;

@@ -109,6 +109,9 @@ fn a_query_that_slices_would_change_is_read_on_one_connection() {
 #[test]
 fn a_virtual_column_is_computed_as_the_named_table_does() {
     let pair = logging(Pair::of(Db::create(Cluster::New), Db::create(Cluster::Old)));
+    if pair.source.is_too_old(18, "a virtual column") {
+        return;
+    }
     pair.source.sql(&format!(
         "{} CREATE TABLE parent (id int, sign int GENERATED ALWAYS AS (id / id) VIRTUAL);
          ALTER TABLE t ADD sign int GENERATED ALWAYS AS (-id / id) VIRTUAL, INHERIT parent",
@@ -286,8 +289,13 @@ fn a_stopped_load_drops_its_twin_and_a_killed_one_leaves_it_to_the_next() {
             format!("NULL|{twins}")
         );
     }
+    // A twin that autovacuum holds is passed over, so that must have no reason to come.
+    let twin = pair.target.sql("SELECT relname FROM pg_class WHERE starts_with(relname, '_transload_new_') AND relkind = 'r'");
+    pair.target.sql(&format!("ALTER TABLE {twin} SET (autovacuum_enabled = false)"));
+    let mut load = pair.sandbox.start_call("SQLBulkInsert", &input);
+    load.wait_for_log(WRITING);
     drop(lock);
-    assert_eq!(pair.sandbox.call("SQLBulkInsert", &input).output()["rows"], 10000);
+    assert_eq!(load.wait().output()["rows"], 10000);
     assert_eq!(pair.target.sql(&format!("SELECT count(DISTINCT id), ({TWINS}) FROM t")), "10000|0");
 }
 

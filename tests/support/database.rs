@@ -1,5 +1,7 @@
 //! A fresh database for each test.
 
+use std::io::Write;
+
 use xtask::loopback;
 use xtask::psql::Database;
 
@@ -90,6 +92,17 @@ impl Db {
     #[track_caller]
     pub fn wait_for_backend(&self, condition: &str) {
         self.wait_until(&format!("SELECT {}", backend_exists(condition)));
+    }
+
+    /// Whether the server is older than this major version. If so, says that the test is skipped.
+    pub fn is_too_old(&self, major: u32, feature: &str) -> bool {
+        let too_old = self
+            .sql(&format!("SELECT current_setting('server_version_num')::int / 10000 < {major}"))
+            == "t";
+        if too_old {
+            let _ = writeln!(std::io::stderr(), "skipped: {feature} needs PostgreSQL {major}");
+        }
+        too_old
     }
 
     /// Waits until no other connection to this database meets the condition.

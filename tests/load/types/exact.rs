@@ -94,6 +94,9 @@ fn an_infinite_interval_is_refused_by_a_server_that_has_none() {
     let query = "VALUES (interval '1 day'), ('infinity')";
     let [old, new] = [Cluster::Old, Cluster::New]
         .map(|cluster| Pair::of(Db::create(Cluster::New), Db::create(cluster)));
+    if new.source.is_too_old(17, "an infinite interval") {
+        return;
+    }
     for pair in [&old, &new] {
         pair.target.sql("CREATE TABLE t (v interval)");
     }

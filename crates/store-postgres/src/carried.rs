@@ -39,8 +39,6 @@ pub(crate) struct Carried {
     values: Vec<(&'static str, String)>,
     /// The server process that has them now.
     holder: Option<String>,
-    /// Whether a statement would mean something else without them.
-    change_meaning: bool,
 }
 
 /// What was sent behind a statement.
@@ -60,11 +58,9 @@ impl Carried {
         let read = NAMES.map(|name| in_hex(&format!("current_setting('{name}', true)"))).join(", ");
         let sql = format!("SELECT {read}; ROLLBACK; SET client_encoding = UTF8");
         let known = NAMES.into_iter().zip(connection.execute(&sql).await?.row);
-        let options = &connection.server().options;
         Ok(Self {
             values: known.filter_map(|(name, value)| Some((name, value?))).collect(),
             holder: None,
-            change_meaning: options.search_path.is_some() || options.timezone.is_some(),
         })
     }
 
@@ -128,14 +124,11 @@ impl Carried {
     fn note(&mut self, mut row: Vec<Option<String>>) -> Result<(), Fault> {
         const CHANGED: &str = "the pooler changed the server connection around a statement, which may have \
             run without the store's settings. Give this script a direct connection";
-        if row.pop().flatten() == self.holder.take() {
-            for ((_, value), now) in self.values.iter_mut().zip(row) {
-                *value = now.unwrap_or_default();
-            }
-        } else if self.change_meaning {
+        if row.pop().flatten() != self.holder.take() {
             return Err(Fault::Connection(CHANGED.to_owned()));
-        } else {
-            tracing::warn!("{CHANGED}");
+        }
+        for ((_, value), now) in self.values.iter_mut().zip(row) {
+            *value = now.unwrap_or_default();
         }
         Ok(())
     }
